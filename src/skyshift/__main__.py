@@ -1,0 +1,3 @@
+from skyshift.cli import main
+
+main()

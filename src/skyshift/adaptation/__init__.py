@@ -1,0 +1,1 @@
+"""Adaptation ideas, each a component of the one training loop."""

@@ -1,0 +1,27 @@
+"""The `skyshift` command. Each module here parses, calls the function of its name, and prints."""
+
+import sys
+from importlib import import_module
+
+import typer
+
+from skyshift.errors import SkyshiftError
+
+COMMANDS = ("demo", "inspect", "convert", "chip", "train", "adapt", "detect", "evaluate", "compare")
+
+
+def main(arguments: list[str] | None = None) -> None:
+    app = typer.Typer(
+        help="Make an aerial object detector work where it was not trained.",
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    for name in COMMANDS:
+        app.command(name)(import_module(f"skyshift.cli.{name}").command)
+    try:
+        app(arguments, prog_name="skyshift")
+    except (SkyshiftError, OSError) as error:
+        print(f"error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""Labels, imagery and telemetry. Needs no torch."""

@@ -1,0 +1,1 @@
+"""From a predictor and pixels to detections. Needs no torch."""

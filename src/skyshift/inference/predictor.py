@@ -1,0 +1,31 @@
+"""All that inference knows of a model, whichever runtime holds it."""
+
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import BaseModel
+
+from skyshift.boxes import Detections
+
+
+class ModelCard(BaseModel, frozen=True):
+    """What is stored beside a model's weights to use it rightly."""
+
+    classes: tuple[str, ...]
+    category_ids: tuple[int, ...] | None = None
+    """The training data's own id for each class."""
+    threshold: float = 0.5
+    """The default lowest score to report."""
+    gsd_m: float | None = None
+    """The ground resolution that it was trained at."""
+
+
+class Predictor(Protocol):
+    card: ModelCard
+
+    def predict(self, images: NDArray[np.uint8], min_score: float) -> list[Detections]:
+        """Detect in RGB images (B, H, W, 3) of any size, at their own resolution.
+
+        Boxes are clipped to the image. Overlaps are not yet suppressed, and there is no cap.
+        """

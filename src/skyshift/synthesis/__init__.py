@@ -1,0 +1,1 @@
+"""Generated imagery, as ordinary labelled data sets."""
