@@ -1,0 +1,1 @@
+"""Photos, rasters, video and arrays, all read as upright 8-bit RGB."""

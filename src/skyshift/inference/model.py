@@ -1,0 +1,91 @@
+"""A trained model as users hold it: any image in, detections in that image's pixels out."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import numpy as np
+
+from skyshift.boxes import Detections, clip
+from skyshift.data.dataset import ImageSource, Sample
+from skyshift.data.imagery.opening import ImageLike, as_image, for_windows, read_masked
+from skyshift.data.imagery.resampling import resized, size_at
+from skyshift.errors import SkyshiftError
+from skyshift.inference.merging import SUPPRESSION_IOU, suppress
+from skyshift.inference.predictor import ModelCard, Predictor
+from skyshift.inference.seams import in_share, join_tiles
+from skyshift.inference.tiling import Tile, Tiling
+
+TileRunner = Callable[
+    [list[Tile], Callable[[Tile], Detections], tuple[int, int]], dict[Tile, Detections]
+]
+"""Takes the tiles, the function that detects in one, and the size of the image that they cover.
+
+It may show progress, leave tiles out or recall them from an earlier run.
+"""
+
+
+def every_tile(
+    tiles: list[Tile], detect: Callable[[Tile], Detections], _size: tuple[int, int]
+) -> dict[Tile, Detections]:
+    return {tile: detect(tile) for tile in tiles}
+
+
+class Model:
+    def __init__(
+        self, predictor: Predictor, tiling: Tiling | None = None, iou: float = SUPPRESSION_IOU
+    ) -> None:
+        self.predictor = predictor
+        self.tiling = tiling or Tiling()
+        self.iou = iou
+
+    @property
+    def card(self) -> ModelCard:
+        return self.predictor.card
+
+    def resolve_threshold(self, threshold: float | None) -> float:
+        if threshold is not None and not 0 <= threshold <= 1:
+            raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+        return self.card.threshold if threshold is None else threshold
+
+    def detect(
+        self,
+        image: ImageLike,
+        *,
+        threshold: float | None = None,
+        gsd_m: float | None = None,
+        run_tiles: TileRunner = every_tile,
+    ) -> Detections:
+        """Detect in a path, PIL image, RGB array or `ImageSource` of any size; best first.
+
+        The image is resampled to the model's ground resolution when both are known. Boxes are in
+        the upright image's own pixels, and class indices refer to `card.classes`.
+        """
+        min_score = self.resolve_threshold(threshold)
+        source = as_image(image)
+        size = size_at(source, gsd_m, self.card.gsd_m)
+        shown = resized(for_windows(source), size)
+        parts = run_tiles(
+            self.tiling.cover(size), lambda tile: self._detect_tile(shown, tile, min_score), size
+        )
+        found = join_tiles(parts, self.iou)
+        boxes = found.boxes * np.tile(np.divide(source.size, size), 2)
+        return Detections(clip(boxes, *source.size), found.scores, found.classes)
+
+    def detect_samples(
+        self, samples: Iterable[Sample], *, threshold: float | None = None
+    ) -> Iterator[Detections]:
+        for sample in samples:
+            yield self.detect(sample.image, threshold=threshold, gsd_m=sample.gsd_m)
+
+    def _detect_tile(self, image: ImageSource, tile: Tile, min_score: float) -> Detections:
+        pixels, valid = read_masked(image, tile.window)
+        if valid is not None and not valid.any():
+            return Detections()
+        found = self.predictor.predict(pixels[None], min_score)[0]
+        found = found[(found.boxes[:, 2:] > found.boxes[:, :2]).all(1)]
+        if valid is not None:
+            centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
+            x, y = centres.astype(int).clip(0, np.subtract(valid.shape[::-1], 1)).T
+            found = found[valid[y, x]]
+        found = suppress(found, self.iou)
+        placed = found.boxes.astype(np.float64) + np.tile(tile.window[:2], 2)
+        return in_share(Detections(placed, found.scores, found.classes), tile)

@@ -1,0 +1,57 @@
+"""Overlapping tiles, each of which answers for the objects centred in its own share."""
+
+import math
+from dataclasses import dataclass
+
+from skyshift.data.dataset import Window
+from skyshift.errors import SkyshiftError
+
+# Tiles start on multiples of the coarsest stride, so that a network sees each on the same grid.
+STRIDE = 32
+TILE = 1344
+OVERLAP = 128
+
+
+@dataclass(frozen=True)
+class Tile:
+    row: int
+    column: int
+    window: Window
+    share: tuple[float, float, float, float]
+    """Reaches to the middle of each overlap, and is infinite where the tile has no neighbour."""
+
+
+@dataclass(frozen=True)
+class Tiling:
+    tile: int = TILE
+    """The longest side that goes through the network at once."""
+    overlap: int = OVERLAP
+
+    def __post_init__(self) -> None:
+        if self.overlap < STRIDE or self.tile < 2 * self.overlap + STRIDE:
+            raise SkyshiftError(
+                f"Tiles of {self.tile} px cannot overlap by {self.overlap} px. Give an --overlap "
+                f"of at least {STRIDE}, and a --tile of at least twice that plus {STRIDE}."
+            )
+
+    def cover(self, size: tuple[int, int]) -> list[Tile]:
+        """The fewest tiles that cover an image, row by row."""
+        columns, rows = self._spans(size[0]), self._spans(size[1])
+        return [
+            Tile(row, column, (x1, y1, x2, y2), (left, top, right, bottom))
+            for row, (y1, y2, top, bottom) in enumerate(rows)
+            for column, (x1, x2, left, right) in enumerate(columns)
+        ]
+
+    def _spans(self, length: int) -> list[tuple[int, int, float, float]]:
+        if length <= self.tile:
+            return [(0, length, -math.inf, math.inf)]
+        longest_step = (self.tile - self.overlap) // STRIDE * STRIDE
+        count = math.ceil((length - self.overlap) / longest_step)
+        step = math.ceil((length - self.overlap) / count / STRIDE) * STRIDE
+        starts = range(0, count * step, step)
+        borders = [-math.inf, *(start + self.overlap / 2 for start in starts[1:]), math.inf]
+        return [
+            (start, min(start + step + self.overlap, length), borders[index], borders[index + 1])
+            for index, start in enumerate(starts)
+        ]
