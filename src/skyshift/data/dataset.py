@@ -68,6 +68,8 @@ class Sample:
     presence: bool | None = None
     sequence: str | None = None
     """Samples of one flight or scene, which a split must keep together."""
+    split: str | None = None
+    """`train`, `val` or `test`, where the data set says so."""
 
 
 @dataclass(frozen=True)
