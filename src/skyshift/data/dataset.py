@@ -82,6 +82,8 @@ class Dataset:
     path: Path | None = None
     photographs: bool = True
     """False where colour carries meaning, which turns colour augmentation off."""
+    point_size: float | None = None
+    """Where the labels are points: the side in pixels of the square that stands for each."""
     notes: tuple[str, ...] = ()
     """What the reader mended or found odd, in sentences for the user."""
 
