@@ -1,0 +1,1 @@
+"""Where a drone's camera was and where it looked: from photos, subtitles and tables."""
