@@ -1,0 +1,82 @@
+"""Point labels: a CSV row an object. Each becomes a square of one size, as in AGenDA."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from skyshift.boxes import Floats, clip
+from skyshift.data.dataset import Dataset
+from skyshift.data.labels.collector import Collector
+from skyshift.data.labels.request import Request
+from skyshift.data.labels.table_rows import find_tables, rows_by_image
+from skyshift.data.names import IMAGE_COLUMN
+from skyshift.errors import SkyshiftError
+
+SIDE_PX, AT_GSD_M = 42.36, 0.125
+"""The square of LINZ and UGRC. Two of them reach IoU 0.5 while their centres are 12 px apart."""
+
+COLUMNS = (IMAGE_COLUMN, ("x", "cx", "x_px"), ("y", "cy", "y_px"))
+CLASS_COLUMN = ("class", "label", "category", "class_name")
+
+
+def recognise(request: Request) -> bool:
+    return bool(find_tables(request, COLUMNS))
+
+
+def read(request: Request) -> Dataset:
+    side = request.point_size or SIDE_PX * AT_GSD_M / (request.gsd_m or AT_GSD_M)
+    found = Collector(request)
+    points, fractions = 0, True
+    for image, row in rows_by_image(found, COLUMNS, [CLASS_COLUMN]):
+        if not row.text("x") and not row.text("y"):
+            continue  # an image without objects
+        x, y = row.number("x"), row.number("y")
+        width, height = found.sources[image].size
+        if not (-1 <= x <= width + 1 and -1 <= y <= height + 1):
+            raise row.error(
+                f"the point {x:g}, {y:g} is outside the {width} x {height} px image. Give pixels "
+                "from its top-left corner; for map coordinates, use a vector layer."
+            )
+        if "class" in row.table.columns and not row.text("class"):
+            raise row.error("the class is empty. Fill it in, or delete the row.")
+        points, fractions = points + 1, fractions and x <= 1 and y <= 1
+        square = np.array([x - side / 2, y - side / 2, x + side / 2, y + side / 2])
+        box = clip(square, width, height).tolist()
+        found.add_box(image, found.class_index(row.text("class") or "object"), box)
+    if points and fractions:
+        raise SkyshiftError(f"{request.path}: x and y look like fractions. Give them in pixels.")
+    if request.point_size is None:
+        request.notes.append(f"Each point is a square of {side:.4g} px. --point-size changes that.")
+    return replace(found.dataset("points"), point_size=side)
+
+
+def as_points(dataset: Dataset, side: float) -> Dataset:
+    """Keep only the centre of each box, as a square of `side` pixels."""
+    samples = [
+        replace(
+            s,
+            boxes=squares(s.boxes, side, s.image.size, dataset.point_size),
+            corners=None,
+            areas=None,
+        )
+        if len(s.boxes)
+        else s
+        for s in dataset.samples
+    ]
+    return replace(dataset, samples=samples, point_size=side)
+
+
+def squares(boxes: Floats, side: float, size: tuple[int, int], was: float | None = None) -> Floats:
+    """Squares about the boxes' centres, clipped to an image of `size`.
+
+    A square of side `was` that the border cut is no longer centred on its object, so for boxes
+    that can be such squares the centre is measured from the inner edge.
+    """
+    low, high = boxes[:, :2], boxes[:, 2:]
+    centres = (low + high) / 2
+    if was is not None:
+        sides = high - low
+        cut = (sides < was) & (sides.min(1, keepdims=True) >= was / 2 - 1)
+        centres = np.where(cut & (low <= 1), high - was / 2, centres)
+        centres = np.where(cut & (high >= np.subtract(size, 1)), low + was / 2, centres)
+    return clip(np.hstack([centres - side / 2, centres + side / 2]), *size)

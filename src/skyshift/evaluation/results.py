@@ -1,0 +1,121 @@
+"""Reading a COCO results file against a data set, so that no id is ever misread in silence."""
+
+from itertools import pairwise
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyshift.boxes import Detections, Floats, Ints
+from skyshift.data.dataset import Dataset
+from skyshift.data.labels.coco import id_key, read_json
+from skyshift.data.names import NameIndex
+from skyshift.data.text import some
+from skyshift.errors import SkyshiftError
+
+
+class Results:
+    """Rows of `image_id`, `category_id`, `bbox` and `score`.
+
+    A row's `file_name` and `category_name`, which `detect` writes, count for more than its ids.
+    """
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        rows = read_json(path)
+        if not isinstance(rows, list):
+            raise SkyshiftError(
+                f"{path}: not COCO results, which are a list of detections. "
+                "Give the model or results first, and the labelled data second."
+            )
+        images: dict[tuple[str | None, str], int] = {}
+        classes: dict[tuple[str | None, str], int] = {}
+        values = []
+        for number, row in enumerate(rows, 1):
+            try:
+                x, y, width, height = map(float, row["bbox"])
+                image = images.setdefault(_reference(row, "file_name", "image_id"), len(images))
+                kind = classes.setdefault(
+                    _reference(row, "category_name", "category_id"), len(classes)
+                )
+                values.append((x, y, x + width, y + height, float(row["score"]), image, kind))
+            except (KeyError, TypeError, ValueError):
+                raise self._bad_row(number, row) from None
+        table = np.array(values, float).reshape(-1, 7)
+        valid = np.isfinite(table).all(1) & (table[:, 2:4] >= table[:, :2]).all(1)
+        if not valid.all():
+            raise self._bad_row(int(valid.argmin()) + 1, rows[valid.argmin()])
+        self._images, self._classes = list(images), list(classes)
+        self._boxes: Floats = table[:, :4]
+        self._scores: Floats = table[:, 4]
+        self._image_of, self._class_of = table[:, 5:].astype(np.int64).T
+
+    def class_names(self, dataset: Dataset) -> list[str]:
+        """The name of each class that the file uses; `by_sample` gives indices into this list."""
+        named = dict(zip(map(str, dataset.category_ids or ()), dataset.classes, strict=False))
+        if dataset.category_ids is None and len(dataset.classes) == len(self._classes) == 1:
+            named = {self._classes[0][1]: dataset.classes[0]}
+        for name, key in self._classes:
+            if name is None and key not in named:
+                known = some([f"{i} ({name})" for i, name in named.items()], 20) or "only names"
+                raise SkyshiftError(
+                    f"{self.path}: category_id {key} is not a class of {dataset.path}, which has "
+                    f'{known}. Use those ids, or add a "category_name" to each detection.'
+                )
+        return [name or named[key] for name, key in self._classes]
+
+    def candidates(self, dataset: Dataset) -> list[list[int]]:
+        """For each image that the file mentions, the samples that it can mean."""
+        by_name = NameIndex(sample.name for sample in dataset.samples)
+        by_id: dict[str, list[int]] = {}
+        for index, sample in enumerate(dataset.samples):
+            if sample.id is not None:
+                by_id.setdefault(id_key(sample.id), []).append(index)
+        found = []
+        for name, key in self._images:
+            if name is None:
+                # Without ids of their own, images go by their stems, as Ultralytics writes them.
+                found.append(by_id.get(key, []) if by_id else by_name.find(key))
+                continue
+            named = by_name.find(name)
+            agreeing = [index for index in named if index in by_id.get(key, ())]
+            found.append(agreeing if len(named) > 1 and agreeing else named)
+        return found
+
+    def unknown_images(self, dataset: Dataset) -> list[str]:
+        pairs = zip(self._images, self.candidates(dataset), strict=True)
+        return [name or f"image_id {key}" for (name, key), found in pairs if not found]
+
+    @property
+    def named(self) -> bool:
+        """Whether every row names its image."""
+        return all(name is not None for name, _ in self._images)
+
+    def by_sample(self, dataset: Dataset) -> list[Detections]:
+        """The detections of each sample. Those of images that the data set lacks are left out."""
+        places = []
+        for (name, key), found in zip(self._images, self.candidates(dataset), strict=True):
+            if len(found) > 1:
+                raise SkyshiftError(
+                    f"{self.path}: {name or f'image_id {key}'} could be any of "
+                    f"{some([dataset.samples[index].name for index in found])}. Choose one split "
+                    f"with --split, or run detect on {dataset.path} itself."
+                )
+            places.append(found[0] if found else -1)
+        sample_of: Ints = np.array(places, np.int64)[self._image_of]
+        order = np.argsort(sample_of, kind="stable")
+        starts = np.searchsorted(sample_of[order], np.arange(len(dataset) + 1)).tolist()
+        every = Detections(self._boxes, self._scores, self._class_of)[order]
+        return [every[start:end] for start, end in pairwise(starts)]
+
+    def _bad_row(self, number: int, row: Any) -> SkyshiftError:
+        return SkyshiftError(
+            f'{self.path}: detection {number} needs an "image_id", a "category_id", a "score" and '
+            f'a "bbox" of x, y, width and height, but is {str(row)[:120]}. Mend or delete it.'
+        )
+
+
+def _reference(row: dict[str, Any], name: str, number: str) -> tuple[str | None, str]:
+    if row.get(name):
+        return str(row[name]), id_key(row.get(number))
+    return None, id_key(row[number])

@@ -1,0 +1,139 @@
+"""Score a model, or a file of its results, on labelled data."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyshift.boxes import Ints
+from skyshift.console import note, track
+from skyshift.data.classes import (
+    DROPPED,
+    class_mapping,
+    match_classes,
+    positions,
+    select_classes,
+)
+from skyshift.data.dataset import Dataset
+from skyshift.data.reading import check_images, read_dataset
+from skyshift.data.splits import choose_splits
+from skyshift.data.text import counted, some
+from skyshift.data.unlabelled import existing
+from skyshift.errors import SkyshiftError
+from skyshift.evaluation.coco import LOWEST_SCORE, score
+from skyshift.evaluation.results import Results
+from skyshift.evaluation.scores import Scores
+from skyshift.files import StrPath
+from skyshift.inference.model import Model
+from skyshift.workflows.load import load
+
+
+def evaluate(
+    model: StrPath | Model,
+    data: StrPath | Dataset,
+    *,
+    format: str | None = None,
+    classes: str | None = None,
+    split: str | None = None,
+    threshold: float | None = None,
+    strict_coco: bool = False,
+    device: str | None = None,
+    **reading: Any,
+) -> Scores:
+    """COCO scores of a run folder, a weights file, a loaded model or a COCO results file.
+
+    Of data with splits, the test split is scored, or val if that has no labels. `threshold` is
+    where precision and recall are taken: by default the model's own, or all of a results file.
+    `strict_coco` counts only the best 100 detections of each image and class. Further options
+    are those of `skyshift.data.reading.read_dataset`.
+    """
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+    results = None
+    if not isinstance(model, Model) and existing(model).suffix.lower() == ".json":
+        results = Results(Path(model))
+    if isinstance(data, Dataset):
+        dataset = replace(data, notes=())
+    else:
+        # Results say by their images which split they are for.
+        chosen = "all" if results and split is None else split
+        dataset = read_dataset(data, format, split=chosen, use="test", **reading)
+    if not any(sample.labelled for sample in dataset.samples):
+        raise SkyshiftError(
+            f"{dataset.path}: has no labels to score against. Give the folder that holds both "
+            "images and labels, or the label file; name its format with --format if need be."
+        )
+    if results:
+        dataset = _part_for(results, dataset, split)
+        names, found = results.class_names(dataset), results.by_sample(dataset)
+    if classes is not None:
+        dataset = select_classes(dataset, classes, all_present=False)
+    for sentence in dataset.notes:
+        note(sentence)
+    if results:
+        mapping = _class_indices(names, dataset, classes, results.path)
+    else:
+        model = model if isinstance(model, Model) else load(model, device=device)
+        threshold = model.resolve_threshold(threshold)
+        known = model.card.classes
+        match_classes(dataset, known if classes is None else _renamed(known, classes) or known)
+        mapping = _class_indices(known, dataset, classes, "The model")
+        dataset = replace(dataset, samples=[s for s in dataset.samples if s.labelled])
+        check_images(dataset)
+        detections = model.detect_samples(dataset.samples, threshold=min(threshold, LOWEST_SCORE))
+        found = list(track(detections, "Detecting", len(dataset)))
+    found = [replace(part, classes=mapping[part.classes]) for part in found]
+    found = [part[part.classes >= 0] for part in found]
+    return score(dataset, found, threshold=threshold or 0.0, strict_coco=strict_coco)
+
+
+def _part_for(results: Results, dataset: Dataset, split: str | None) -> Dataset:
+    """The split to score `results` on. Refuses results that are for other images."""
+    unknown, candidates = results.unknown_images(dataset), results.candidates(dataset)
+    if unknown and (not any(candidates) or not results.named):
+        raise SkyshiftError(
+            f"{results.path}: has detections for {some(unknown)}, which {dataset.path} lacks. "
+            'Give the data that they were made for, or add a "file_name" to each detection.'
+        )
+    notes = list(dataset.notes)
+    if unknown:
+        notes.append(
+            f"Left out detections in {counted(len(unknown), 'other image')}: {some(unknown)}."
+        )
+    if split is None:
+        labelled = {sample.split for sample in dataset.samples if sample.labelled}
+        # A split fits if it has every image mentioned; ids often restart in each split.
+        splits = [{dataset.samples[i].split for i in found} for found in candidates if found]
+        fitting = labelled.intersection(*splits) or labelled & set().union(*splits) or labelled
+        present = {sample.split for sample in dataset.samples}
+        chosen, said = choose_splits(dataset.path or Path(), present, fitting, None, "test")
+        dataset = replace(dataset, samples=[s for s in dataset.samples if s.split in chosen])
+        notes += said
+    return replace(dataset, notes=tuple(notes))
+
+
+def _renamed(names: Sequence[str], classes: str) -> list[str]:
+    new, mapping = class_mapping(names, classes)
+    return [new[index] for index in mapping if index >= 0]
+
+
+def _class_indices(
+    names: Sequence[str], dataset: Dataset, classes: str | None, source: object
+) -> Ints:
+    """Where each detected class is among the data set's; negative if it is not scored."""
+    indices = positions(names, dataset.classes)
+    if classes is not None:
+        new, mapping = class_mapping(names, classes)
+        indices = np.append(positions(new, dataset.classes), DROPPED)[np.maximum(mapping, -1)]
+    unscored = [name for name, index in zip(names, indices, strict=True) if index < 0]
+    if names and len(unscored) == len(names):
+        raise SkyshiftError(
+            f"{source}: detects {some(unscored, 10)}, but {dataset.path} has "
+            f"{some(list(dataset.classes), 10)}. Join them by name, as in "
+            f"--classes '{dataset.classes[0]}={unscored[0]}'."
+        )
+    if unscored and classes is None:
+        note(f"Not scoring {some(unscored, 10)}: the data has no such class.")
+    return indices
