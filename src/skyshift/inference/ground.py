@@ -7,7 +7,7 @@ from skyshift.boxes import Floats
 from skyshift.data.telemetry.pose import LOWEST_FLIGHT_M, Pose
 
 LOWEST_RAY_DEG = 5.0
-"""Nearer the horizon than this, one degree of gimbal error moves a point by a fifth of its range."""
+"""Nearer the horizon than this, a degree of gimbal error moves a point by a fifth of its range."""
 
 _EQUATOR_M = 6378137.0
 _ECCENTRICITY_SQUARED = 0.00669437999014

@@ -1,5 +1,6 @@
 import pickle
 
+import av
 import numpy as np
 import pytest
 from flights import cue, ground, view, with_vehicles, write_srt, write_video
@@ -93,6 +94,17 @@ def test_a_turned_video_is_upright(tmp_path):
     path = write_video(tmp_path / "a.mov", [stored], codec="png", pixels="rgb24", turn=90)
     assert VideoFile(path).size == (64, 96)
     assert np.array_equal(first_frame(path), Image.fromarray(stored).rotate(90, expand=True))
+
+
+def test_a_damaged_frame_is_skipped_aloud(tmp_path, capsys):
+    path = write_video(tmp_path / "a.mp4", pan(12), g="3", bf="0")
+    with av.open(path) as container:
+        start = list(container.demux(video=0))[5].pos
+    with path.open("r+b") as file:
+        file.seek(start)
+        file.write(b"\xff" * 8)
+    assert len(list(VideoFile(path).frames())) == 11
+    assert "skipped 1 damaged frame" in capsys.readouterr().err
 
 
 def test_what_is_no_video_is_refused(tmp_path):

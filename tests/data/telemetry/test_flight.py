@@ -56,6 +56,11 @@ def test_an_altitude_without_a_datum_waits_for_the_user(clip, tmp_path):
     assert "--takeoff-altitude" in facts["notes"][0]
 
 
+def test_a_table_of_one_row_holds_throughout(tmp_path):
+    (path := tmp_path / "log.csv").write_text("time_s,pitch\n0,-90\n")
+    assert read_timed_table(path).at(600) == Pose(pitch=-90)
+
+
 def test_no_telemetry(clip):
     facts = describe(clip)
     assert [facts[key] for key in ("altitude_m", "gsd_m", "latitude", "longitude")] == [None] * 4

@@ -14,6 +14,7 @@ from skyshift.data.dataset import Pixels, Sample, Window
 from skyshift.data.imagery.video_file import VIDEO_SUFFIXES, VideoFile
 from skyshift.data.telemetry.flight import Flight
 from skyshift.data.telemetry.hints import NO_HINTS, Hints
+from skyshift.data.text import counted
 
 __all__ = ["VIDEO_SUFFIXES", "VideoFrame", "sample_frames"]
 
@@ -83,16 +84,15 @@ def sample_frames(
                 sequence=name,
             )
         )
-    note(
-        f"{path}: took {len(samples)} frames, and left {len(chosen) - len(samples)} near-duplicates."
-    )
+    dropped = counted(len(chosen) - len(samples), "near-duplicate")
+    note(f"{path}: took {counted(len(samples), 'frame')} and dropped {dropped}.")
     for remark in flight.notes:
         note(remark)
     return samples
 
 
 def _spread(video: VideoFile, every_s: float | None) -> Iterator[tuple[int, VideoFrame]]:
-    """One frame and its number for each interval: a keyframe if possible, which is quick to read."""
+    """A frame and its number for each interval: if possible a keyframe, which is quick to read."""
     frames = []
     index = video.index()
     keyframe = index[0][0]

@@ -8,7 +8,9 @@ from typing import Any
 
 import numpy as np
 
+from skyshift.console import note
 from skyshift.data.dataset import Pixels
+from skyshift.data.text import counted
 from skyshift.errors import SkyshiftError, require
 
 VIDEO_SUFFIXES = frozenset({".mp4", ".mov", ".m4v", ".mkv", ".webm", ".avi"})
@@ -42,7 +44,7 @@ class VideoFile:
         """The number from 0, pts and pixels of every `stride`-th frame."""
         with _open(self.path) as (container, stream):
             stream.thread_type = "AUTO"
-            for number, frame in enumerate(container.decode(stream)):
+            for number, frame in enumerate(self._decode_past_damage(container, stream)):
                 if number % stride == 0:
                     yield number, frame.pts, self._pixels(frame)
 
@@ -63,7 +65,7 @@ class VideoFile:
             for pts, keyframe in wanted:
                 if reached is None or keyframe > reached:
                     container.seek(keyframe, stream=stream)
-                    decoded = container.decode(stream)
+                    decoded = self._decode_past_damage(container, stream)
                 frame = next((frame for frame in decoded if frame.pts >= pts), None)
                 if frame is None:
                     raise SkyshiftError(
@@ -81,6 +83,19 @@ class VideoFile:
                 if codec in ("mov_text", "subrip", "text", "ass"):
                     return list(self._cues(container, stream, skip=2 if codec == "mov_text" else 0))
         return []
+
+    def _decode_past_damage(self, container: Any, stream: Any) -> Iterator[Any]:
+        """One bad block on a memory card should not cost the whole flight."""
+        from av.error import InvalidDataError
+
+        damaged = 0
+        for packet in container.demux(stream):
+            try:
+                yield from packet.decode()
+            except InvalidDataError:
+                damaged += 1
+        if damaged:
+            note(f"{self.path}: skipped {counted(damaged, 'damaged frame')}.")
 
     def _cues(self, container: Any, stream: Any, skip: int) -> Iterator[tuple[float, str]]:
         from av.stream import Discard

@@ -1,5 +1,6 @@
 """Poses in a CSV table: one row for each image, or for each moment of a video."""
 
+import math
 import re
 from pathlib import Path
 
@@ -35,9 +36,11 @@ def read_image_table(path: Path) -> list[tuple[Row, Pose]]:
 
 
 def read_timed_table(path: Path) -> Timeline:
+    """A table of one row holds for the whole video."""
     table = _read(path, TIME, _TIME_IN_MS)
     per_second = 1000 if table.columns.get("time_ms") == table.columns["time_s"] else 1
-    return Timeline((_time(row) / per_second, _pose(row)) for row in table)
+    records = [(_time(row) / per_second, _pose(row)) for row in table]
+    return Timeline(records) if len(records) > 1 else Timeline(records, reach_s=math.inf)
 
 
 def _read(path: Path, key: Column, *optional: Column) -> Table:

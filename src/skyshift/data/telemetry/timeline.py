@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from itertools import pairwise
 from statistics import median
+from typing import Any
 
 from skyshift.data.telemetry.pose import Pose
 
@@ -14,15 +15,23 @@ _CIRCULAR = ("longitude", "yaw", "roll", "heading")
 
 
 class Timeline:
-    """Poses at seconds from the first frame, and what their reader found odd."""
+    """Poses at seconds from the first frame, and what their reader found odd.
 
-    def __init__(self, records: Iterable[tuple[float, Pose]] = (), notes: Iterable[str] = ()):
+    A record holds for `reach_s` to either side, or for the usual step between records if longer.
+    """
+
+    def __init__(
+        self,
+        records: Iterable[tuple[float, Pose]] = (),
+        notes: Iterable[str] = (),
+        reach_s: float = 1.0,
+    ):
         ordered = sorted(records, key=lambda record: record[0])
         self.times = [time for time, _ in ordered]
         self.poses = [pose for _, pose in ordered]
         self.notes = tuple(dict.fromkeys(notes))
         steps = [later - earlier for earlier, later in pairwise(self.times)]
-        self._reach_s = max(1.0, median(steps or [0])) + _ROUNDING_S
+        self._reach_s = max(reach_s, median(steps or [0])) + _ROUNDING_S
 
     def __len__(self) -> int:
         return len(self.poses)
@@ -47,7 +56,7 @@ class Timeline:
 def _blend(near: Pose, far: Pose, share: float) -> Pose:
     # Looking down, a gimbal may swap to roll 180 and the opposite yaw: the same view.
     flipped = abs(_wrap((far.roll or 0) - (near.roll or 0))) > 90
-    changes = {}
+    changes: dict[str, Any] = {}
     for name in _LINEAR + _CIRCULAR:
         start, end = getattr(near, name), getattr(far, name)
         if start is None or end is None or (flipped and name in ("yaw", "roll")):
