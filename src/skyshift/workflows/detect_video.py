@@ -61,8 +61,7 @@ def detect_video(
 
     `NAME.tracks.csv` always gets one row for each object. By its suffix, `out` gets the annotated
     video (.mp4, and then `NAME.csv` too), every detection (.csv, or COCO results in .json), or
-    each object's outline on the ground (.geojson, .gpkg). `hints` holds --telemetry, --pitch, --yaw,
-    --focal-length and --takeoff-altitude.
+    each object's outline on the ground (.geojson, .gpkg).
     """
     path, out = Path(path), Path(out)
     if stride < 1:

@@ -54,6 +54,8 @@ def test_an_altitude_without_a_datum_waits_for_the_user(clip, tmp_path):
     facts = describe(tmp_path / "DJI_1.SRT")
     assert (facts["altitude_m"], facts["altitude_datum"]) == (127, "not stated")
     assert "--takeoff-altitude" in facts["notes"][0]
+    (tmp_path / "DJI_1.telemetry.csv").write_text("time_s,takeoff_altitude\n0,7\n")
+    assert heights(clip) == [120] * 5
 
 
 def test_a_table_of_one_row_holds_throughout(tmp_path):

@@ -61,10 +61,10 @@ def test_a_bad_table_is_refused(tmp_path, table, message):
         attached(tmp_path, ["a.png"], table)
 
 
-def test_a_table_that_fits_nothing_is_mentioned(tmp_path, capsys):
+def test_images_that_the_table_lacks_are_mentioned(tmp_path, capsys):
     [sample] = attached(tmp_path, ["a.png"], "image,altitude_m\nz.png,1\n")
     assert sample.altitude_m is None
-    assert "names none of these images" in capsys.readouterr().err
+    assert "altitudes.csv: no altitude for 1 image: a.png" in capsys.readouterr().err
 
 
 def test_headers_table_and_given_values(tmp_path):

@@ -105,11 +105,12 @@ def test_focal_length_and_zoom_in_both_spellings():
     [
         lambda text: "\ufeff" + text,
         lambda text: text.replace("\n", "\r\n"),
+        lambda text: text.replace(": ", ":\xa0"),
         lambda text: text.replace("\n", "\n\n"),
         lambda text: text.replace("\n\n", "\n"),
         lambda text: "\n".join(line for line in text.split("\n") if "-->" not in line),
     ],
-    ids=["bom", "crlf", "doubled lines", "no blank lines", "no timecodes"],
+    ids=["bom", "crlf", "hard spaces", "doubled lines", "no blank lines", "no timecodes"],
 )
 def test_saved_another_way(tmp_path, change):
     path = write_srt(tmp_path / "a.srt", [cue(height=height) for height in (10, 20, 30)])

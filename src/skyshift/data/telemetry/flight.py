@@ -56,8 +56,9 @@ class Flight:
         if any(pose.altitude_m is None and pose.unstated_m is not None for pose in self.poses()):
             notes.append(
                 f"{list(self.sources)[-1]}: does not say whether its altitude is above take-off or "
-                "above the sea, so it is not used. Pass what it reads on the ground as "
-                "--takeoff-altitude (0 if it is above take-off)."
+                "above the sea, so it is not used. Give what it reads on the ground (0 if it is "
+                "above take-off) as --takeoff-altitude, or as takeoff_altitude in a "
+                "NAME.telemetry.csv beside the video."
             )
         return notes
 

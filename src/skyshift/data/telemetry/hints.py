@@ -34,14 +34,16 @@ class Hints:
                 raise SkyshiftError(f"{option} {value:g}: give a value from {low} to {high}.")
 
     def complete(self, pose: Pose) -> Pose:
-        recorded = pose.absolute_m if pose.unstated_m is None else pose.unstated_m
-        if pose.altitude_m is None and recorded is not None and self.takeoff_altitude is not None:
-            pose = replace(pose, altitude_m=recorded - self.takeoff_altitude)
         # A gimbal that reports no yaw of its own points where the aircraft does.
         yaw = pose.heading if self.yaw is None else self.yaw
-        return pose.filled_from(
-            Pose(pitch=self.pitch, yaw=yaw, focal=focal_from_35mm(self.focal_length))
+        focal = focal_from_35mm(self.focal_length)
+        pose = pose.filled_from(
+            Pose(takeoff_m=self.takeoff_altitude, pitch=self.pitch, yaw=yaw, focal=focal)
         )
+        recorded = pose.absolute_m if pose.unstated_m is None else pose.unstated_m
+        if pose.altitude_m is None and recorded is not None and pose.takeoff_m is not None:
+            return replace(pose, altitude_m=recorded - pose.takeoff_m)
+        return pose
 
 
 NO_HINTS = Hints()

@@ -14,6 +14,7 @@ from skyshift.data.telemetry.hints import NO_HINTS, Hints
 from skyshift.data.telemetry.photo import read_photo_telemetry
 from skyshift.data.telemetry.pose import Pose
 from skyshift.data.telemetry.table import read_image_table
+from skyshift.data.text import counted, some
 
 TABLE_NAME = "altitudes.csv"
 _READ_ALL_UP_TO = 2000
@@ -47,8 +48,10 @@ def attach_telemetry(samples: Sequence[Sample], hints: Hints = NO_HINTS) -> list
             pose = poses.of(path) if headers else poses.listed(path)
             if pose.altitude_m is not None:
                 result[index] = _with_pose(samples[index], pose)
-    for table in poses.unused_tables():
-        note(f"{table}: names none of these images, so it was not used.")
+    missing = [sample.name for sample in result if sample.altitude_m is None]
+    if missing and poses.tables:
+        tables = some([str(path) for path in poses.tables])
+        note(f"{tables}: no altitude for {counted(len(missing), 'image')}: {some(missing)}.")
     return result
 
 
@@ -66,7 +69,7 @@ class PhotoPoses:
 
     def __init__(self, hints: Hints = NO_HINTS):
         self._hints = hints
-        self._tables: dict[Path, _ImageTable] = {}
+        self.tables: dict[Path, _ImageTable] = {}
         self._folders: dict[str, tuple[_ImageTable, str] | None] = {}
 
     def of(self, path: Path) -> Pose:
@@ -80,20 +83,17 @@ class PhotoPoses:
         found = self._folders[folder]
         return found[0].pose(found[1], name) if found else _UNKNOWN
 
-    def unused_tables(self) -> list[Path]:
-        return [path for path, table in self._tables.items() if not table.users]
-
     def _nearest_table(self, folder: Path) -> "tuple[_ImageTable, str] | None":
         """The table, and the folder as its rows would spell it."""
         nearby = (above / TABLE_NAME for above in (folder, *folder.parents[:2]))
         path = self._hints.telemetry or next(filter(Path.is_file, nearby), None)
         if path is None:
             return None
-        if path not in self._tables:
-            self._tables[path] = _ImageTable(path)
+        if path not in self.tables:
+            self.tables[path] = _ImageTable(path)
         home = path.parent.resolve()
         below = folder.relative_to(home) if folder.is_relative_to(home) else folder
-        return self._tables[path], _spelling(below.as_posix() + "/")
+        return self.tables[path], _spelling(below.as_posix() + "/")
 
 
 class _ImageTable:
@@ -101,7 +101,7 @@ class _ImageTable:
 
     def __init__(self, path: Path):
         self._rows: dict[str, dict[str, tuple[Row, Pose]]] = defaultdict(dict)
-        self.users: dict[int, str] = {}
+        self._users: dict[int, str] = {}
         for row, pose in read_image_table(path):
             folder, slash, name = _spelling(row.text("image")).rpartition("/")
             if not name:
@@ -117,7 +117,7 @@ class _ImageTable:
         if not fitting:
             return _UNKNOWN
         row, pose = fitting[0]
-        user = self.users.setdefault(row.line, folder + name)
+        user = self._users.setdefault(row.line, folder + name)
         if len(fitting) > 1 or user != folder + name:
             raise row.error(
                 f"{row.text('image')} fits several images, or {folder}{filename} several rows. "

@@ -22,6 +22,8 @@ class Pose:
     """Height above the sea or the ellipsoid."""
     unstated_m: float | None = None
     """A height of which the file does not say what it is measured from."""
+    takeoff_m: float | None = None
+    """What that height, or the absolute one, reads at the take-off point."""
     pitch: float | None = None
     """Degrees above the horizon: -90 is straight down."""
     yaw: float | None = None

@@ -41,7 +41,7 @@ def read_srt(path: Path) -> Timeline:
 def read_cues(cues: Iterable[tuple[float, str]]) -> Timeline:
     """Read the text of cues, each with its start in seconds."""
     notes: list[str] = []
-    records = [(start, _pose(text.lower(), notes)) for start, text in cues]
+    records = [(start, _pose(text.lower().replace("\xa0", " "), notes)) for start, text in cues]
     return Timeline(records, notes)
 
 
