@@ -1,22 +1,25 @@
 """A trained model as users hold it: any image in, detections in that image's pixels out."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator
+from functools import partial
+from pathlib import Path
 
 import numpy as np
 
-from skyshift.boxes import Detections, clip
+from skyshift.boxes import Detections, area, clip
 from skyshift.data.dataset import ImageSource, Sample
 from skyshift.data.imagery.opening import ImageLike, as_image, for_windows, read_masked
 from skyshift.data.imagery.resampling import resized, size_at
+from skyshift.data.telemetry.images import photo_pose
 from skyshift.errors import SkyshiftError
 from skyshift.inference.merging import SUPPRESSION_IOU, suppress
 from skyshift.inference.predictor import ModelCard, Predictor
-from skyshift.inference.seams import in_share, join_tiles
+from skyshift.inference.seams import in_share, join_tiles, second_looks
 from skyshift.inference.tiling import Tile, Tiling
 
-TileRunner = Callable[
-    [list[Tile], Callable[[Tile], Detections], tuple[int, int]], dict[Tile, Detections]
-]
+DetectTile = Callable[[Tile], Detections]
+TileRunner = Callable[[list[Tile], DetectTile, tuple[int, int]], dict[Tile, Detections]]
 """Takes the tiles, the function that detects in one, and the size of the image that they cover.
 
 It may show progress, leave tiles out or recall them from an earlier run.
@@ -24,7 +27,7 @@ It may show progress, leave tiles out or recall them from an earlier run.
 
 
 def every_tile(
-    tiles: list[Tile], detect: Callable[[Tile], Detections], _size: tuple[int, int]
+    tiles: list[Tile], detect: DetectTile, _size: tuple[int, int]
 ) -> dict[Tile, Detections]:
     return {tile: detect(tile) for tile in tiles}
 
@@ -61,12 +64,14 @@ class Model:
         """
         min_score = self.resolve_threshold(threshold)
         source = as_image(image)
+        if self.card.gsd_m and gsd_m is None and isinstance(image, str | os.PathLike):
+            gsd_m = photo_pose(Path(image)).gsd_m(source.size)
         size = size_at(source, gsd_m, self.card.gsd_m)
         shown = resized(for_windows(source), size)
-        parts = run_tiles(
-            self.tiling.cover(size), lambda tile: self._detect_tile(shown, tile, min_score), size
-        )
-        found = join_tiles(parts, self.iou)
+        in_tile = partial(self._detect_tile, shown, min_score)
+        parts = run_tiles(self.tiling.cover(size), in_tile, size)
+        looks = run_tiles(second_looks(parts, self.tiling, size), in_tile, size)
+        found = join_tiles(parts, looks, self.iou)
         boxes = found.boxes * np.tile(np.divide(source.size, size), 2)
         return Detections(clip(boxes, *source.size), found.scores, found.classes)
 
@@ -76,12 +81,12 @@ class Model:
         for sample in samples:
             yield self.detect(sample.image, threshold=threshold, gsd_m=sample.gsd_m)
 
-    def _detect_tile(self, image: ImageSource, tile: Tile, min_score: float) -> Detections:
+    def _detect_tile(self, image: ImageSource, min_score: float, tile: Tile) -> Detections:
         pixels, valid = read_masked(image, tile.window)
         if valid is not None and not valid.any():
             return Detections()
         found = self.predictor.predict(pixels[None], min_score)[0]
-        found = found[(found.boxes[:, 2:] > found.boxes[:, :2]).all(1)]
+        found = found[area(found.boxes) > 0]
         if valid is not None:
             centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
             x, y = centres.astype(int).clip(0, np.subtract(valid.shape[::-1], 1)).T

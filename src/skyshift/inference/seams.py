@@ -1,9 +1,10 @@
 """Joining the detections of overlapping tiles, so that each object has one whole box.
 
 An object shorter than the overlap is whole in the tile that holds its centre, and that tile's box
-is the one kept. A longer one may be cut in every tile: its pieces are matched by how well they
-agree on the ground that both tiles saw. Whole boxes are only ever matched by plain IoU, which
-keeps ships moored side by side apart.
+is the one kept. A longer one may be cut in every tile, and then gets a second look through a tile
+centred on it. Pieces that even this does not replace are matched by how well they agree on the
+ground that both tiles saw. Whole boxes are only ever matched by plain IoU, which keeps ships moored
+side by side apart.
 """
 
 from collections.abc import Iterator
@@ -11,13 +12,18 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.typing import NDArray
 
-from skyshift.boxes import Detections, iou
-from skyshift.inference.tiling import Tile
+from skyshift.boxes import Detections, area, intersection, iou
+from skyshift.inference.merging import suppress
+from skyshift.inference.tiling import Tile, Tiling
 
 # Two tiles place one centre a little differently, so each keeps boxes this far past its share.
 SLACK_PX = 8
 # A box this near a tile's edge may go on beyond it.
 EDGE_PX = 4
+# Fainter pieces are mostly noise, and not worth a tile each.
+LEAST_SCORE_TO_LOOK_AGAIN = 0.1
+# A whole box replaces a piece if it holds this much of it, and scores at least this share as high.
+HELD_SHARE, SCORE_SHARE = 0.8, 0.5
 LATER_NEIGHBOURS = ((0, 1), (1, -1), (1, 0), (1, 1))
 
 
@@ -28,8 +34,44 @@ def in_share(found: Detections, tile: Tile) -> Detections:
     return found[((centres >= share[:2] - SLACK_PX) & (centres <= share[2:] + SLACK_PX)).all(1)]
 
 
-def join_tiles(parts: dict[Tile, Detections], least_iou: float) -> Detections:
+def second_looks(
+    parts: dict[Tile, Detections], tiling: Tiling, size: tuple[int, int]
+) -> list[Tile]:
+    """Tiles in which the objects that `parts` has only in pieces should be whole."""
+    looks: dict[Tile, None] = {}
+    for tile, found in parts.items():
+        pieces = found.boxes[_is_cut(found, tile) & (found.scores >= LEAST_SCORE_TO_LOOK_AGAIN)]
+        for piece in pieces:
+            low, high = piece[:2] - tiling.tile / 4, piece[2:] + tiling.tile / 4
+            if not any(
+                (low >= t.share[:2]).all() and (high <= t.share[2:]).all() for t in reversed(looks)
+            ):
+                looks[tiling.around((piece[:2] + piece[2:]) / 2, size)] = None
+    return list(looks)
+
+
+def join_tiles(
+    parts: dict[Tile, Detections], looks: dict[Tile, Detections], least_iou: float
+) -> Detections:
     """One image's detections, best first, from what `in_share` left of each tile's."""
+    if not looks:
+        return _join_neighbours(parts, least_iou)
+    wholes = Detections.join([found[~_is_cut(found, look)] for look, found in looks.items()])
+    needed, rest = np.zeros(len(wholes), bool), {}
+    for tile, found in parts.items():
+        keep = np.ones(len(found), bool)
+        for index in np.flatnonzero(_is_cut(found, tile)):
+            piece = found.boxes[index, None]
+            holders = intersection(piece, wholes.boxes)[0] >= HELD_SHARE * area(piece)
+            holders &= wholes.classes == found.classes[index]
+            holders &= wholes.scores >= SCORE_SHARE * found.scores[index]
+            keep[index] = not holders.any()
+            needed |= holders
+        rest[tile] = found[keep]
+    return suppress(Detections.join([_join_neighbours(rest, least_iou), wholes[needed]]), least_iou)
+
+
+def _join_neighbours(parts: dict[Tile, Detections], least_iou: float) -> Detections:
     tiles = list(parts)
     found = Detections.join(list(parts.values()))
     if len(tiles) < 2 or not len(found):
@@ -82,7 +124,9 @@ def _matches(
             common = np.concatenate([windows[:, :2].max(0), windows[:, 2:].min(0)])
             (a, clipped_a), (b, clipped_b) = seen_in(common, number), seen_in(common, other)
             agreement = np.where(
-                cut[a, None] | cut[b], iou(clipped_a, clipped_b), iou(found.boxes[a], found.boxes[b])
+                cut[a, None] | cut[b],
+                iou(clipped_a, clipped_b),
+                iou(found.boxes[a], found.boxes[b]),
             )
             same_class = found.classes[a, None] == found.classes[b]
             for i, j in np.argwhere((agreement > least_iou) & same_class):

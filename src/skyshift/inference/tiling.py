@@ -43,6 +43,17 @@ class Tiling:
             for column, (x1, x2, left, right) in enumerate(columns)
         ]
 
+    def around(self, centre: tuple[float, float], size: tuple[int, int]) -> Tile:
+        """A tile off the grid, as near to `centre` as the image allows, that answers for it all."""
+        spans = []
+        for middle, length in zip(centre, size, strict=True):
+            last = math.ceil(max(0, length - self.tile) / STRIDE)
+            start = min(max(0, round((middle - self.tile / 2) / STRIDE)), last) * STRIDE
+            end = min(start + self.tile, length)
+            spans.append((start, end, start or -math.inf, end if end < length else math.inf))
+        (x1, x2, left, right), (y1, y2, top, bottom) = spans
+        return Tile(-1, -1, (x1, y1, x2, y2), (left, top, right, bottom))
+
     def _spans(self, length: int) -> list[tuple[int, int, float, float]]:
         if length <= self.tile:
             return [(0, length, -math.inf, math.inf)]

@@ -26,9 +26,16 @@ def reproject(points: Floats, source: str, target: str) -> Floats:
     return np.stack(_transformer(source, target).transform(x, y), -1).reshape(points.shape)
 
 
-def is_on_earth(crs: str) -> bool:
-    """False for a local site grid, which has no longitude and latitude."""
-    return require("pyproj", "geo", "Working with map coordinates").CRS(crs).geodetic_crs is not None
+@lru_cache(maxsize=32)
+def known_crs(text: str) -> str | None:
+    """`text`, if it names a system with a longitude and latitude, as a local site grid has not."""
+    pyproj = require("pyproj", "geo", "Working with map coordinates")
+    try:
+        datum = pyproj.CRS(text).geodetic_crs
+    except pyproj.exceptions.CRSError:
+        return None
+    # GeoPackage has a placeholder that looks like degrees.
+    return None if datum is None or datum.name.startswith("Undefined") else text
 
 
 @dataclass(frozen=True)
@@ -71,7 +78,9 @@ class Georeference:
         return (float(width), float(height)) if width > 0 and height > 0 else None
 
     def view(self, origin: tuple[float, float], scale: tuple[float, float]) -> "Georeference":
-        """For an image that starts at pixel `origin`, and whose pixels each span `scale` of ours."""
+        """For an image that starts at pixel `origin`, each of whose pixels spans `scale`."""
         a, b, _, d, e, _ = self.transform
         c, f = self.to_map(np.array(origin, float)).tolist()
-        return Georeference((a * scale[0], b * scale[1], c, d * scale[0], e * scale[1], f), self.crs)
+        return Georeference(
+            (a * scale[0], b * scale[1], c, d * scale[0], e * scale[1], f), self.crs
+        )

@@ -35,7 +35,7 @@ TURNS = {
 
 
 class PhotoImage:
-    """A photo on disk. A `size` that the labels state saves opening it, and is checked on reading."""
+    """A photo on disk. A `size` from the labels saves opening it, and is checked on reading."""
 
     __slots__ = ("_size", "path")
     windowed = False

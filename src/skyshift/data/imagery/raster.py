@@ -54,10 +54,20 @@ class RasterImage:
         sides = self.pixel_sides_m
         return math.sqrt(sides[0] * sides[1]) if sides else None
 
-    def view(self, window: Window | None = None, size: tuple[int, int] | None = None) -> "RasterImage":
+    def view(
+        self, window: Window | None = None, size: tuple[int, int] | None = None
+    ) -> "RasterImage":
         """A window of this image as an image of its own, resampled to `size` if given."""
         x1, y1, x2, y2 = window = window or (0, 0, *self.size)
         return RasterImage(self.path, size or (x2 - x1, y2 - y1), self._in_file(window))
+
+    def data_share(self, window: Window) -> float:
+        """How much of the window is not nodata, from a coarse look."""
+        file = open_file(self.path)
+        if not file.may_have_holes:
+            return 1.0
+        _, valid, blank = file.read(self._in_file(window), (64, 64), smooth=False)
+        return float((valid if blank is None else valid & ~blank).mean())
 
     def read(self, window: Window | None = None) -> Pixels:
         return self.read_masked(window)[0]

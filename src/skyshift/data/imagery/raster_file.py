@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from skyshift.data.dataset import Pixels
-from skyshift.data.imagery.georeference import Georeference, is_on_earth
+from skyshift.data.imagery.georeference import Georeference, known_crs
 from skyshift.data.imagery.tones import (
     SURVEY_SIDE,
     Mask,
@@ -78,20 +78,27 @@ class RasterFile:
         file = self._file
         if file.transform.is_identity or file.transform.is_degenerate:
             return None
-        crs = file.crs.to_wkt() if file.crs else None
-        return Georeference(tuple(file.transform)[:6], crs if crs and is_on_earth(crs) else None)
+        crs = known_crs(file.crs.to_wkt()) if file.crs else None
+        return Georeference(tuple(file.transform)[:6], crs)
 
     @cached_property
     def pixel_sides_m(self) -> tuple[float, float] | None:
         centre = self.size[0] / 2, self.size[1] / 2
         return self.georeference.pixel_sides_m(centre) if self.georeference else None
 
-    def read(self, region: Region, size: tuple[int, int]) -> tuple[NDArray, Mask, Mask | None]:
+    @property
+    def may_have_holes(self) -> bool:
+        flags = [flag.name for flag in self._file.mask_flag_enums[0]]
+        return flags != ["all_valid"] or "alpha" in self._tags or "float" in self._file.dtypes[0]
+
+    def read(
+        self, region: Region, size: tuple[int, int], smooth: bool = True
+    ) -> tuple[NDArray, Mask, Mask | None]:
         """Raw bands (H, W, C), where they hold data, and where they equal an 8-bit nodata value.
 
         The last is kept apart because such a value is also a colour: a white car, a black shadow.
         """
-        bands = self._read(self.bands, region, size, smooth=self._palette is None)
+        bands = self._read(self.bands, region, size, smooth and self._palette is None)
         valid = self._unmasked(bands, region, size)
         blank = self._equals_nodata(bands)
         if blank is not None and not self._eight_bit:
@@ -130,10 +137,7 @@ class RasterFile:
 
     @cached_property
     def _stretch(self) -> Stretch:
-        bands = self._read(self.bands, *self._survey, smooth=False)
-        valid = self._unmasked(bands, *self._survey)
-        blank = self._equals_nodata(bands)
-        return find_stretch(bands, valid if blank is None else valid & ~blank)
+        return find_stretch(*self.read(*self._survey, smooth=False)[:2])
 
     @property
     def _survey(self) -> tuple[Region, tuple[int, int]]:

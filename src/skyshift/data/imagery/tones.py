@@ -34,7 +34,9 @@ def find_stretch(bands: NDArray, valid: Mask) -> Stretch:
     low, high = np.percentile(values, PERCENTILES)
     if high <= low:
         low, high = values.min(), values.max()
-    return float(low), float(high if high > low else low + 1)
+    if high <= low:  # One flat value becomes mid-grey, unlike the black of nodata.
+        low, high = low - (abs(low) or 1), high + (abs(high) or 1)
+    return float(low), float(high)
 
 
 def to_rgb(bands: NDArray, valid: Mask | None, stretch: Stretch | None) -> Pixels:

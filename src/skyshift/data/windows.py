@@ -1,0 +1,105 @@
+"""Parts of a scene as samples of their own, with the labels that fall in them."""
+
+import math
+from dataclasses import replace
+from itertools import pairwise, product
+
+import numpy as np
+
+from skyshift.boxes import Floats, area, clip, envelope
+from skyshift.data.dataset import ImageSource, Sample, Window
+from skyshift.data.imagery.raster import RasterImage
+from skyshift.data.labels.collector import upright_corners
+
+WINDOW_SIDE = 1024
+GLANCE_SIDE = 32
+
+
+class Scene:
+    """A sample whose labels can be looked up by place."""
+
+    def __init__(self, sample: Sample) -> None:
+        self.sample = sample
+        self._by_left = np.argsort(sample.boxes[:, 0], kind="stable")
+        self._lefts = sample.boxes[self._by_left, 0]
+        self._widest = (sample.boxes[:, 2] - sample.boxes[:, 0]).max(initial=0)
+
+    def part(
+        self, name: str, image: ImageSource, corners: Floats, square: float | None = None
+    ) -> Sample:
+        """The sample for `image`, which shows the scene's rectangle `corners` (4, 2) unscaled.
+
+        An object belongs to the part that holds its centre; elsewhere its rim is ignored. With
+        `square`, the part's own objects become upright squares of that side.
+        """
+        sample, size = self.sample, image.size
+        axes = np.column_stack([corners[1] - corners[0], corners[3] - corners[0]]) / size
+        around = envelope(corners[None])[0]
+        first, last = np.searchsorted(self._lefts, [around[0] - self._widest, around[2]])
+        near = self._by_left[first:last]
+        near = np.sort(
+            near[(sample.boxes[near, 3] > around[1]) & (sample.boxes[near, 1] < around[3])]
+        )
+
+        turned = None if sample.corners is None else (sample.corners[near] - corners[0]) @ axes
+        if turned is None:
+            # How an object lies in its upright box is unknown. The box's inner ellipse is turned,
+            # since its corners would make the new box far too large.
+            low, high = sample.boxes[near, :2], sample.boxes[near, 2:]
+            middle = ((low + high) / 2 - corners[0]) @ axes
+            half = np.sqrt(((high - low) / 2) ** 2 @ axes**2)
+            whole = np.concatenate([middle - half, middle + half], axis=1)
+        else:
+            whole = envelope(turned)
+        centres = (whole[:, :2] + whole[:, 2:]) / 2
+        own = ((centres >= 0) & (centres < size)).all(1)
+        if square is not None:
+            whole[own] = np.tile(centres[own], 2) + np.repeat([-square / 2, square / 2], 2)
+            turned = None
+
+        regions = sample.ignore.clip(np.tile(around[:2], 2), np.tile(around[2:], 2))
+        seen = area(regions) > 0
+        regions = envelope((upright_corners(regions[seen]) - corners[0]) @ axes)
+        ignore = clip(np.concatenate([regions, whole[~own]]), *size)
+        ignore_classes = np.concatenate([sample.ignore_classes[seen], sample.classes[near][~own]])
+        return replace(
+            sample,
+            name=name,
+            image=image,
+            id=None,
+            boxes=clip(whole[own], *size),
+            classes=sample.classes[near][own],
+            corners=None if turned is None else turned[own],
+            areas=None,
+            ignore=ignore[area(ignore) > 0],
+            ignore_classes=ignore_classes[area(ignore) > 0],
+            presence=None,
+        )
+
+
+def ignored_share(sample: Sample) -> float:
+    """About how much of the image its ignore regions cover together."""
+    covered = np.zeros((GLANCE_SIDE, GLANCE_SIDE), bool)
+    cells = sample.ignore * GLANCE_SIDE / np.tile(sample.image.size, 2)
+    for x1, y1, x2, y2 in np.rint(cells).astype(int):
+        covered[y1:y2, x1:x2] = True
+    return float(covered.mean())
+
+
+def as_windows(sample: Sample, side: int = WINDOW_SIDE) -> list[Sample]:
+    """A large raster as windows to train on, without those that are empty or wholly ignored.
+
+    Training then spends no steps on margins, and can set some of the ground aside.
+    """
+    image = sample.image
+    if not isinstance(image, RasterImage) or max(image.size) <= 2 * side:
+        return [sample]
+    xs, ys = (np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in image.size)
+    scene, parts = Scene(sample), []
+    for (y1, y2), (x1, x2) in product(pairwise(ys), pairwise(xs)):
+        window: Window = (x1, y1, x2, y2)
+        corners = upright_corners(np.array([window], float))[0]
+        part = scene.part(f"{sample.name}@{x1},{y1}", image.view(window), corners)
+        if len(part.boxes) or (ignored_share(part) < 1 and image.data_share(window) > 0):
+            parts.append(part)
+    return parts
