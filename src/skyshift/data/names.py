@@ -15,15 +15,18 @@ class NameIndex:
     def __init__(self, names: Iterable[str]) -> None:
         self._names = list(names)
         self._by_stem: dict[str, list[int]] = defaultdict(list)
+        self._by_name: dict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self._names):
+            self._by_name[name].append(index)
             self._by_stem[stem_of(name)].append(index)
 
     def find(self, name: str) -> list[int]:
         """The images that `name` can mean: one if all is well, several if it is ambiguous."""
         name = name.replace("\\", "/").removeprefix("./")
+        if name in self._by_name:
+            return self._by_name[name]
         near = self._by_stem.get(stem_of(name), [])
-        found = [index for index in near if self._names[index] == name]
-        found = found or [index for index in near if _same_end(self._names[index], name)]
+        found = [index for index in near if _same_end(self._names[index], name)]
         return found or [
             index
             for index in self._by_stem.get(name.rpartition("/")[2], ())

@@ -61,7 +61,7 @@ class Row:
             value = float(plain.replace(",", "."))
         except ValueError:
             value = math.nan
-        if not math.isfinite(value):
+        if not math.isfinite(value) or "_" in cell:
             raise self.error(f"{column} {cell!r} is not a number. Write the number alone.")
         return value
 

@@ -37,7 +37,7 @@ MANIFEST = ".skyshift-files"
 def write_dataset(
     dataset: Dataset, format: str, out: StrPath, *, overwrite: bool = False
 ) -> list[str]:
-    """Write `out/images/` and labels, whole or not at all; each split gets a folder of its own.
+    """Write `out/images/` and labels, whole or not at all; several splits get a folder each.
 
     Image files are copied as they are; pixels with no file of their own are saved as PNG.
     Returns notes on what the format could not hold.
@@ -47,17 +47,20 @@ def write_dataset(
     parts: dict[str | None, list[Sample]] = {}
     for sample in dataset.samples:
         parts.setdefault(sample.split, []).append(sample)
+    if len(parts) == 1:
+        parts = {None: list(dataset.samples)}
+    folders = {split: split or ("unsplit" if len(parts) > 1 else "") for split in parts}
     with atomic(out.resolve()) as temporary:
         temporary.mkdir()
         for split, samples in parts.items():
-            folder = temporary / (split or ("unsplit" if len(parts) > 1 else ""))
+            folder = temporary / folders[split]
             placed = _place_images(samples, folder)
             if heights := [(s.name, s.altitude_m) for s in placed if s.altitude_m is not None]:
                 write_table(folder / TABLE_NAME, ("image", "altitude_m"), heights)
             if labelled := [sample for sample in placed if sample.labelled]:
                 WRITERS[format](replace(dataset, samples=labelled), folder)
         if format == "yolo":
-            yolo_layout.write_description(temporary, dataset.classes, parts)
+            yolo_layout.write_description(temporary, dataset.classes, folders)
         (temporary / MANIFEST).write_text("\n".join(_contents(temporary)), encoding="utf-8")
         remove(out.resolve())
     return _losses(dataset, format)

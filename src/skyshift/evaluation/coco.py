@@ -42,9 +42,8 @@ def score(
         pairs.sort(key=lambda pair: pair[0].id or 0)  # pycocotools breaks ties in this order
     count = len(dataset.classes)
     if strict_coco:
-        table = _precision_table(pairs, count, COCO_CAP)
-    else:
-        table = _precision_table([part for pair in pairs for part in pieces(*pair)], count, None)
+        pairs = [(sample, _capped(found)) for sample, found in pairs]
+    table = _precision_table([part for pair in pairs for part in pieces(*pair)], count)
 
     truths = np.bincount(np.concatenate([s.classes for s, _ in pairs]), minlength=count)
     kept = [(sample, found[found.scores >= threshold]) for sample, found in pairs]
@@ -81,7 +80,14 @@ def score(
     )
 
 
-def _precision_table(pairs: list[tuple[Sample, Detections]], count: int, cap: int | None) -> Floats:
+def _capped(found: Detections) -> Detections:
+    order = np.lexsort((-found.scores, found.classes))
+    classes = found.classes[order]
+    rank = np.arange(len(order)) - np.searchsorted(classes, classes)
+    return found[np.sort(order[rank < COCO_CAP])]
+
+
+def _precision_table(pairs: list[tuple[Sample, Detections]], count: int) -> Floats:
     """Precision by (IoU, recall, class, size band), with -1 where there are no objects."""
     truth = np.concatenate([_truth_rows(i, s, count) for i, (s, _) in enumerate(pairs, 1)])
     found = Detections.join([found for _, found in pairs])
@@ -98,7 +104,7 @@ def _precision_table(pairs: list[tuple[Sample, Detections]], count: int, cap: in
     rows = np.column_stack([images, _sides(found.boxes), found.scores, found.classes + 1])
     with warnings.catch_warnings(action="ignore"):  # that the cap is not COCO's own
         evaluation = hotcoco.COCOeval(labels, labels.load_res(rows), "bbox")
-        evaluation.params.max_dets = [cap or max(1, *(len(found) for _, found in pairs))]
+        evaluation.params.max_dets = [max(1, *(len(found) for _, found in pairs))]
         evaluation.evaluate()
         evaluation.accumulate()
     return np.asarray((evaluation.eval or {})["precision"])[..., -1]
@@ -128,4 +134,5 @@ def _sides(boxes: Floats) -> Floats:
 
 def _mean(precisions: Floats) -> float | None:
     defined = precisions[precisions > -1]
-    return float(defined.mean()) if defined.size else None
+    # COCO adds an epsilon to each divisor, which would leave a perfect score just under 1.
+    return round(float(defined.mean()), 12) if defined.size else None

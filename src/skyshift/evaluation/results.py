@@ -9,6 +9,7 @@ import numpy as np
 from skyshift.boxes import Detections, Floats, Ints
 from skyshift.data.dataset import Dataset
 from skyshift.data.labels.coco import id_key, read_json
+from skyshift.data.listing import stem_of
 from skyshift.data.names import NameIndex
 from skyshift.data.text import some
 from skyshift.errors import SkyshiftError
@@ -60,7 +61,8 @@ class Results:
                 known = some([f"{i} ({name})" for i, name in named.items()], 20) or "only names"
                 raise SkyshiftError(
                     f"{self.path}: category_id {key} is not a class of {dataset.path}, which has "
-                    f'{known}. Use those ids, or add a "category_name" to each detection.'
+                    f'{known}. Use those ids, choose one --split, or add a "category_name" to '
+                    "each detection."
                 )
         return [name or named[key] for name, key in self._classes]
 
@@ -69,18 +71,12 @@ class Results:
         by_name = NameIndex(sample.name for sample in dataset.samples)
         by_id: dict[str, list[int]] = {}
         for index, sample in enumerate(dataset.samples):
-            if sample.id is not None:
-                by_id.setdefault(id_key(sample.id), []).append(index)
-        found = []
-        for name, key in self._images:
-            if name is None:
-                # Without ids of their own, images go by their stems, as Ultralytics writes them.
-                found.append(by_id.get(key, []) if by_id else by_name.find(key))
-                continue
-            named = by_name.find(name)
-            agreeing = [index for index in named if index in by_id.get(key, ())]
-            found.append(agreeing if len(named) > 1 and agreeing else named)
-        return found
+            # Without ids of their own, images go by their stems, as Ultralytics writes them.
+            stem = stem_of(sample.name)
+            unpadded = stem.lstrip("0") or "0" if stem.isdecimal() else stem
+            for key in {stem, unpadded} if sample.id is None else {id_key(sample.id)}:
+                by_id.setdefault(key, []).append(index)
+        return [by_name.find(name) if name else by_id.get(key, []) for name, key in self._images]
 
     def unknown_images(self, dataset: Dataset) -> list[str]:
         pairs = zip(self._images, self.candidates(dataset), strict=True)

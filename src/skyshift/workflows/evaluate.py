@@ -106,6 +106,11 @@ def _part_for(results: Results, dataset: Dataset, split: str | None) -> Dataset:
         labelled = {sample.split for sample in dataset.samples if sample.labelled}
         # A split fits if it has every image mentioned; ids often restart in each split.
         splits = [{dataset.samples[i].split for i in found} for found in candidates if found]
+        if splits and len(every := labelled.intersection(*splits)) > 1:
+            raise SkyshiftError(
+                f"{results.path}: fits the images of more than one split of {dataset.path} "
+                f"({some(sorted(map(str, every)))}). Say which it is for with --split."
+            )
         fitting = labelled.intersection(*splits) or labelled & set().union(*splits) or labelled
         present = {sample.split for sample in dataset.samples}
         chosen, said = choose_splits(dataset.path or Path(), present, fitting, None, "test")

@@ -42,7 +42,7 @@ def read(request: Request) -> Dataset:
     }
     chosen = request.choose(set(splits.values()), labelled)
     found = Collector(request)
-    category_ids: dict[int, str] = {}
+    category_ids: dict[int, dict[str, str]] = {}
     point_size = None
     labelled_by: dict[tuple[str | None, str], str] = {}
     for name in (name for name in files if splits[name] in chosen):
@@ -55,7 +55,8 @@ def read(request: Request) -> Dataset:
             )
         point_size = _point_size(path, document)
         classes = _read_categories(path, document.get("categories") or [], found)
-        category_ids |= {i: key for key, i in reversed(classes.items()) if i not in category_ids}
+        for key, index in classes.items():
+            category_ids.setdefault(index, {}).setdefault(name, key)
         images, names = _read_images(path, document, splits[name], found)
         for image in names:
             if (other := labelled_by.setdefault((splits[name], image), name)) != name:
@@ -64,11 +65,9 @@ def read(request: Request) -> Dataset:
                     "Give the one to use, in place of the folder."
                 )
         _read_annotations(path, document.get("annotations") or [], images, classes, found)
-    ids = [category_ids[index] for index in range(len(found.classes))]
-    numbered = all(re.fullmatch(r"-?\d+", key) for key in ids) and len(set(ids)) == len(ids)
     # Scores equal pycocotools' only if the boxes are left exactly as they were written.
     clip = request.use != "test"
-    dataset = found.dataset("coco", list(map(int, ids)) if numbered else None, clip=clip)
+    dataset = found.dataset("coco", _agreed_ids(category_ids), clip=clip)
     return replace(dataset, point_size=point_size)
 
 
@@ -111,6 +110,13 @@ def _label_files(request: Request) -> list[str]:
             if _KEYS.match(start) or (usual and "FeatureCollection" not in start):
                 files.append(name)
     return files
+
+
+def _agreed_ids(stated: dict[int, dict[str, str]]) -> list[int] | None:
+    """Each class's id, if they are whole numbers on which all the files agree."""
+    ids = [key for index in sorted(stated) for key in set(stated[index].values())]
+    agreed = len(ids) == len(set(ids)) == len(stated)
+    return list(map(int, ids)) if agreed and all(re.fullmatch(r"-?\d+", i) for i in ids) else None
 
 
 def _point_size(path: Path, document: dict[str, Any]) -> float | None:
@@ -186,6 +192,8 @@ def _read_images(
 def _read_annotations(
     path: Path, records: Any, images: dict[str, int], classes: dict[str, int], found: Collector
 ) -> None:
+    if not isinstance(records, list):
+        raise SkyshiftError(f'{path}: "annotations" must be a list. Export it again.')
     strays = []
     for number, record in enumerate(records, 1):
         try:

@@ -15,6 +15,9 @@ from skyshift.data.labels.request import Request
 from skyshift.data.text import counted, some
 from skyshift.errors import SkyshiftError
 
+LARGEST_FRACTION = 1.5
+"""A label may leave its image a little; a value past this is in pixels."""
+
 ROUNDING_PX = 0.05
 """A box that leaves its image by less is clipped without a word."""
 
@@ -108,6 +111,11 @@ class Collector:
             raise SkyshiftError(
                 f"{self.request.path}: a box of {self._names(images[~finite])} has a coordinate "
                 "that is not a number. Mend or delete it."
+            )
+        if len(boxes) and np.abs(boxes).max() <= LARGEST_FRACTION:
+            raise SkyshiftError(
+                f"{self.request.path}: its boxes look like fractions of the image's size, as in "
+                f"{self._names(images)}, but {format} needs pixels. Export them again in pixels."
             )
         kept = self._clip(images, boxes) if clip else np.ones(len(rows), bool)
         if self._free_outlines:

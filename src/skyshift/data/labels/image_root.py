@@ -1,6 +1,8 @@
-"""For formats with one file for many images: where the images that it names are."""
+"""For a label file that names many images: which folder those names are relative to."""
 
 import os
+import re
+from collections.abc import Iterator
 from pathlib import Path
 
 from skyshift.data.labels.request import Request
@@ -9,6 +11,9 @@ from skyshift.data.splits import split_of
 from skyshift.errors import SkyshiftError
 
 PROBES = 20
+_HOLDS_ONLY_LABELS = re.compile(
+    r"^(ann(otation)?s?|labels?|jsons?|coco|gt)([-_].*)?$", re.IGNORECASE
+)
 
 
 def find_image_root(
@@ -18,63 +23,62 @@ def find_image_root(
 
     Folders near the label file are tried with a few of the names. If none has them, the names'
     own folders are taken to be those of another machine, and the bare file names are tried.
+    Images that are nowhere are no error yet, as scoring a results file needs none.
     """
-    for names in (written, [filename_of(name) for name in written]):
-        probes = names[:: max(1, len(names) // PROBES)]
-        if (folder := _best_folder(request, labels, probes, split)) is not None:
-            break
-        if len(set(map(filename_of, written))) < len(set(written)):
-            break
+    names = [name.removeprefix("./") for name in written]
+    folder = _best_folder(request, labels, names, split)
     if folder is None:
-        raise SkyshiftError(
-            f"{labels}: cannot find its images, such as {written[0]}, in or near "
-            f"{request.images or labels.parent}. Give their folder with --images."
-        )
+        bare = [filename_of(name) for name in names]
+        if bare != names and len(set(bare)) == len(set(names)):
+            folder = _best_folder(request, labels, bare, split)
+            names = bare if folder else names
+    folder = folder or _absolute(request.images or labels.parent)
     root = _absolute(request.image_root)
     if not request.path.is_dir() or not folder.is_relative_to(root):
-        return folder, [name.removeprefix("./") for name in names]
+        return folder, names
     prefix = "".join(f"{part}/" for part in folder.relative_to(root).parts)
-    return request.image_root, [
-        name if name.startswith("/") else prefix + name.removeprefix("./") for name in names
-    ]
+    return request.image_root, [name if name[:1] == "/" else prefix + name for name in names]
 
 
 def _best_folder(
-    request: Request, labels: Path, probes: list[str], split: str | None
+    request: Request, labels: Path, names: list[str], split: str | None
 ) -> Path | None:
+    probes = names[:: max(1, len(names) // PROBES)]
     home = _absolute(request.images or labels.parent)
-    rings = [lambda: [home], lambda: _below(home)]
-    if request.images is None:
-        rings.append(lambda: [home.parent, *_below(home.parent)])
-    for ring in rings:
-        hits = {
-            folder: sum(os.path.isfile(folder / name) for name in probes)  # noqa: PTH113
-            for folder in ring()
-        }
-        if not (most := max(hits.values(), default=0)):
+    words = {labels.stem.lower(), *re.split(r"[-_. ]", labels.stem.lower())}
+    for top, folders in _rings(home, outwards=request.images is None):
+        hits, named = {}, {}
+        for folder in folders:
+            own = [part.lower() for part in folder.relative_to(top).parts]
+            folder_split = split_of("/".join((*own, folder_of(probes[0]))))
+            if own and split and folder_split not in (split, None):
+                continue
+            if count := sum(os.path.isfile(folder / name) for name in probes):  # noqa: PTH113
+                hits[folder] = count
+                # Halves of a scene share file names, so `target_labels.json` must pick `target/`.
+                if (split and folder_split == split) or words & {*own} - {"images", "annotations"}:
+                    named[folder] = count
+        if not (likely := named or hits):
             continue
-        best = [folder for folder, count in hits.items() if count == most]
-        # Halves of one scene share file names, so `target_labels.json` must pick `target/`.
-        words = {labels.stem.lower(), *labels.stem.lower().replace("-", "_").split("_")}
-        named = [f for f in hits if hits[f] and _named(f, home.parent, probes[0], words, split)]
-        best = [
-            folder for folder in named if hits[folder] == max(map(hits.__getitem__, named))
-        ] or best
+        best = [folder for folder, count in likely.items() if count == max(likely.values())]
         if len({folder.resolve() for folder in best}) > 1:
             raise SkyshiftError(
                 f"{labels}: its images could be those in {best[0]} or in {best[1]}. "
                 "Choose with --images."
             )
+        if not named and best[0] not in (top, top / "images"):
+            request.notes.append(f"Taking the images of {labels.name} from {best[0]}.")
         return best[0]
     return None
 
 
-def _named(folder: Path, top: Path, probe: str, words: set[str], split: str | None) -> bool:
-    """Whether the label file's name or split points to this folder."""
-    below = folder.relative_to(top).parts[-2:]
-    own = [part for part in below if part.lower() not in ("images", "annotations")][-1:]
-    in_split = split is not None and split_of("/".join((*own, folder_of(probe)))) == split
-    return in_split or any(part.lower() in words for part in own)
+def _rings(home: Path, outwards: bool) -> Iterator[tuple[Path, list[Path]]]:
+    """Ever wider sets of folders, each with the one that they are below."""
+    yield home, [home]
+    yield home, _below(home)
+    # Beside any other folder lie other data sets, which may well use the same file names.
+    if outwards and _HOLDS_ONLY_LABELS.search(home.name):
+        yield home.parent, [home.parent, *_below(home.parent)]
 
 
 def _below(folder: Path, depth: int = 2) -> list[Path]:

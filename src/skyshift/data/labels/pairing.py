@@ -105,7 +105,17 @@ def label_files(pairs: list[Pair], found: Collector) -> Iterator[tuple[int, str]
     request = found.request
     with_labels = {pair.split for pair in pairs if pair.label}
     chosen = request.choose({pair.split for pair in pairs}, with_labels)
-    pairs = [pair for pair in pairs if pair.split in chosen]
+    repeats = Counter(pair.name for pair in pairs)
+    if shared := [name for name, count in repeats.items() if count > 1]:
+        request.notes.append(
+            f"The same image is in two splits, which flatters any score "
+            f"({counted(len(shared), 'case')}): {some(shared)}."
+        )
+    once: dict[str, Pair] = {}
+    for pair in pairs:
+        if pair.split in chosen:
+            once.setdefault(pair.name, pair)
+    pairs = list(once.values())
     if not chosen & with_labels:
         raise SkyshiftError(
             f"{request.path}: none of its {counted(len(pairs), 'image')} has a label file. Each "

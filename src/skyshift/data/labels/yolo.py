@@ -7,15 +7,12 @@ import numpy as np
 
 from skyshift.data.dataset import Dataset
 from skyshift.data.labels import yolo_layout
-from skyshift.data.labels.collector import Collector, slanted, upright_corners
+from skyshift.data.labels.collector import LARGEST_FRACTION, Collector, slanted, upright_corners
 from skyshift.data.labels.pairing import NUMBER, bad_row, first_rows, label_files
 from skyshift.data.labels.request import Request
 from skyshift.data.listing import stem_of
 from skyshift.data.text import counted, read_lines
 from skyshift.errors import SkyshiftError
-
-MAX_FRACTION = 1.5
-"""A label may leave its image a little; a value past this is in pixels."""
 
 MAX_UNNAMED_CLASSES = 10_000
 _ROW = re.compile(rf"\d+(\.0*)?(\s+{NUMBER}){{4,}}")
@@ -80,7 +77,7 @@ def _parse(path: str, line: int, text: str) -> tuple[int, list[float]]:
         values.pop()  # saved predictions end with a confidence
     if len(values) < 4 or len(values) % 2 or number < 0 or not number.is_integer():
         raise bad_row(path, line, text, _EXPECTED)
-    if max(values) > MAX_FRACTION or min(values) < 1 - MAX_FRACTION:
+    if max(values) > LARGEST_FRACTION or min(values) < 1 - LARGEST_FRACTION:
         raise SkyshiftError(
             f"{path}, line {line}: {text[:80]!r} looks like pixels, but YOLO coordinates are "
             "fractions from 0 to 1. Divide x by the image's width and y by its height "

@@ -2,7 +2,9 @@
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +14,24 @@ from skyshift.data.imagery.opening import IMAGE_SUFFIXES
 from skyshift.data.labels.pairing import Pair, note_orphans, pair_files
 from skyshift.data.labels.request import Request
 from skyshift.data.listing import Listing, folder_of
+from skyshift.data.splits import split_of
 from skyshift.data.text import MAX_SMALL_BYTES, read_lines, read_start, read_text, some
 from skyshift.errors import SkyshiftError
 
 SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
+_NOTHING = ("", "null", "None", "~", [])
 MAX_CLASSES = 100_000
 _DESCRIBES = re.compile(r"""(^|[{,])\s*["']?(names|nc)["']?\s*[:=]""", re.MULTILINE | re.IGNORECASE)
+
+
+class _TextLoader(yaml.BaseLoader):
+    """Builds no objects, and keeps class names such as `no` and `007` as text."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> Any:
+        keys = Counter(key.value for key, _ in node.value if isinstance(key, yaml.ScalarNode))
+        if repeated := [key for key, count in keys.items() if count > 1]:
+            raise yaml.YAMLError(f"it has `{repeated[0]}` twice")
+        return super().construct_mapping(node, deep)
 
 
 def find_description(request: Request) -> Path | None:
@@ -42,21 +56,17 @@ def read_layout(request: Request) -> tuple[list[Pair], list[str] | None]:
         return pair_files(request, ".txt", "labels"), _nearby_names(request)
     settings = _read_settings(path)
     names = _class_names(path, settings)
-    entries = {
-        key: settings[key]
-        for key in SPLIT_KEYS
-        if settings.get(key) not in (None, "", "null", "~", [])
-    }
+    entries = {key: settings[key] for key in SPLIT_KEYS if settings.get(key, "") not in _NOTHING}
     if not entries:
-        return pair_files(
-            Request(request.root, request.images, notes=request.notes), ".txt", "labels"
-        ), names
+        return pair_files(replace(request, path=request.root), ".txt", "labels"), names
     home = path.parent
     bases = [home]
     if isinstance(stated := settings.get("path"), str) and stated:
         # A relative `path` is often relative to a data sets folder that is not known here.
         stated = stated.replace("\\", "/")
         bases = [home / stated, home, home.parent / stated, home / Path(stated).name]
+    bases = [request.images, *bases] if request.images else bases
+    top = f"{os.path.abspath(home)}/"  # noqa: PTH100
     pairs: dict[tuple[str, str], Pair] = {}
     absent = {}
     for key, value in entries.items():
@@ -69,8 +79,7 @@ def read_layout(request: Request) -> tuple[list[Pair], list[str] | None]:
                 absent[SPLIT_KEYS[key]] = f"`{key}: {entry}`"
                 continue
             for image in _images_in(place, bases):
-                name = image.removeprefix(f"{os.path.abspath(home)}/")  # noqa: PTH100
-                split = SPLIT_KEYS[key]
+                name, split = image.removeprefix(top), SPLIT_KEYS[key]
                 pairs[split, name] = Pair(name, Path(image), _label_of(image), split)
     needed = request.split or ("train" if request.use == "train" else "")
     if not pairs or any(split in needed for split in absent):
@@ -84,15 +93,18 @@ def read_layout(request: Request) -> tuple[list[Pair], list[str] | None]:
     return list(pairs.values()), names
 
 
-def write_description(folder: Path, classes: Sequence[str], splits: Collection[str | None]) -> None:
-    settings: dict[str, Any] = {split: f"{split}/images" for split in splits if split}
-    text = yaml.safe_dump(
-        (settings or {"train": "images", "val": "images"}) | {"names": dict(enumerate(classes))},
-        allow_unicode=True,
-        sort_keys=False,
-    )
-    # Without splits, `val` is left out: scoring on the training images would mislead.
-    (folder / "data.yaml").write_text(text.replace("val: images\n", ""), encoding="utf-8")
+def write_description(
+    folder: Path, classes: Sequence[str], parts: Mapping[str | None, str]
+) -> None:
+    """Write `data.yaml`. `parts` has each split's folder; images in no split are to train on."""
+    entries: dict[str, list[str]] = {}
+    for split, name in parts.items():
+        entries.setdefault(split or "train", []).append(f"{name}/images".lstrip("/"))
+    settings = {key: paths if paths[1:] else paths[0] for key, paths in entries.items()}
+    names = dict(enumerate(classes))
+    text = yaml.safe_dump({**settings, "names": names}, allow_unicode=True, sort_keys=False)
+    hint = "" if "val" in entries else "# Some trainers also need `val:`, with other images.\n"
+    (folder / "data.yaml").write_text(hint + text, encoding="utf-8")
 
 
 def _read_settings(path: Path) -> dict[str, Any]:
@@ -102,8 +114,7 @@ def _read_settings(path: Path) -> dict[str, Any]:
         settings["nc"] = settings.get("classes")
     else:
         try:
-            # BaseLoader builds no objects, and keeps class names such as `no` and `007` as text.
-            settings = yaml.load(read_text(path, MAX_SMALL_BYTES), yaml.BaseLoader)
+            settings = yaml.load(read_text(path, MAX_SMALL_BYTES), _TextLoader)
         except (yaml.YAMLError, RecursionError) as error:
             problem = " ".join(str(error).replace('in "<unicode string>",', "at").split())
             raise SkyshiftError(f"{path}: malformed YAML ({problem[:200]}). Mend it.") from None
@@ -148,14 +159,14 @@ def _nearby_names(request: Request) -> list[str] | None:
 
 def _locate(entry: str, bases: list[Path]) -> Path | None:
     """Find a path, dropping leading folders (`../`, `data/`, another machine's) if need be."""
-    entry = entry.strip().replace("\\", "/")
-    parts = entry.split("/")
-    for tail in (entry, *("/".join(parts[start:]) for start in range(1, len(parts)))):
-        # A missing `valid/images` is not `images`.
-        if tail.strip("/") and (tail == entry or tail.strip("/") != "images" or len(parts) > 3):
-            for base in bases:
-                if os.path.exists(base / tail):  # noqa: PTH110 (false for a name too long)
-                    return Path(os.path.abspath(base / tail))  # noqa: PTH100
+    parts = entry.strip().replace("\\", "/").split("/")
+    split = split_of("/".join(parts[-3:]))
+    tails = ("/".join(parts[start:]) for start in range(max(1, len(parts) - 12), len(parts)))
+    # A missing `valid/images` is not `images`.
+    for tail in ("/".join(parts), *(t for t in tails if t and split in (None, split_of(t)))):
+        for base in bases:
+            if os.path.exists(base / tail):  # noqa: PTH110 (false for a name too long)
+                return Path(os.path.abspath(base / tail))  # noqa: PTH100
     return None
 
 
