@@ -4,7 +4,6 @@ python benchmarks/orthomosaic.py ../shared/benchmarks/region/test runs/region
 """
 
 import argparse
-import os
 import subprocess
 import sys
 import time
@@ -25,10 +24,16 @@ from skyshift.inference.model import Model
 from skyshift.inference.tiling import STRIDE, Tiling
 
 BLOCK = 256
+# The child reports its own peak: the figure that a parent can ask for starts at the parent's.
+MEASURED = """
+import atexit, skyshift.cli
+atexit.register(lambda: print(open("/proc/self/status").read()))
+skyshift.cli.main()
+"""
 
 
 def write_mosaic(path: Path, data: Dataset, side: int, gsd_m: float) -> Dataset:
-    """Lay the images out in rows, again and again, on the stride grid; return the mosaic's labels."""
+    """Lay the images out in rows on the stride grid, again and again; return the labels."""
     sizes = np.array([sample.image.size for sample in data.samples])
     row_height = -(-int(sizes[:, 1].max()) // BLOCK) * BLOCK
     profile = {"tiled": True, "compress": "deflate", "zlevel": 1, "bigtiff": "if_safer"}
@@ -59,13 +64,11 @@ def write_mosaic(path: Path, data: Dataset, side: int, gsd_m: float) -> Dataset:
 
 def run_command(model: Path, raster: Path) -> tuple[float, float]:
     """Seconds and peak megabytes of the command, from start-up to the written GeoPackage."""
-    command = ["-m", "skyshift", "detect", model, raster, "--out", raster.with_suffix(".gpkg")]
+    command = ["detect", model, raster, "--out", raster.with_suffix(".gpkg"), "--device", "cpu"]
     started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, *command, "--device", "cpu"], stdout=sys.stderr)
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"detect failed on {raster.name}")
-    return time.perf_counter() - started, usage.ru_maxrss / 1024
+    printed = subprocess.check_output([sys.executable, "-c", MEASURED, *command], text=True)
+    seconds = time.perf_counter() - started
+    return seconds, int(printed.partition("VmHWM:")[2].split()[0]) / 1024
 
 
 def main() -> None:
@@ -98,9 +101,7 @@ def main() -> None:
 
         side = options.accuracy_side
         mosaic = write_mosaic(Path(folder, "accuracy.tif"), data, side, gsd_m)
-        print(
-            f"\n| {side:,} px, {len(mosaic.samples[0].boxes):,} objects | AP50 | against whole | AP |"
-        )
+        print(f"\n| {side:,} px, {len(mosaic.samples[0].boxes):,} objects | AP50 | change | AP |")
         print("| --- | --- | --- | --- |")
         whole = None
         for name, tiling in (

@@ -15,6 +15,8 @@ from PIL import Image
 from rasterio import Affine
 
 from skyshift.boxes import Detections
+from skyshift.data.dataset import ANY_CLASS, Sample
+from skyshift.data.imagery.memory import ArrayImage
 from skyshift.data.imagery.video import sample_frames
 from skyshift.errors import SkyshiftError
 from skyshift.inference.drawing import class_colour, draw
@@ -89,6 +91,13 @@ def test_nodata_has_no_hits_and_empty_tiles_are_skipped(tmp_path):
     model = bright_model()
     found = model.detect(write_raster(tmp_path / "a.tif", pixels, nodata=255))
     assert found.boxes.tolist() == [car] and len(model.predictor.seen) == 2
+
+
+def test_unlabelled_ground_is_not_searched_for_scoring():
+    image, model = ArrayImage(scene(832, 200, [(10, 10, 30, 20)])), bright_model()
+    rest = {"ignore": np.array([[300.0, 0, 832, 200]]), "ignore_classes": np.array([ANY_CLASS])}
+    (found,) = model.detect_samples([Sample("a", image, True, **rest)])
+    assert len(found) == 1 and len(model.predictor.seen) == 2
 
 
 def test_a_box_centred_on_nodata_is_dropped():

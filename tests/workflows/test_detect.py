@@ -1,7 +1,9 @@
 import csv
 import json
 import shutil
+import sqlite3
 import subprocess
+from contextlib import closing
 
 import numpy as np
 import pyogrio.raw
@@ -195,6 +197,15 @@ def test_nothing_found_is_an_empty_layer(tmp_path, name):
     raster = write_raster(tmp_path / "a.tif", scene(50, 50) * 0, nodata=0)
     skyshift.detect(bright_model(), raster, out=tmp_path / name)
     assert pyogrio.read_info(tmp_path / name)["features"] == 0
+
+
+def test_a_geopackage_that_is_open_elsewhere_is_not_replaced(ortho, tmp_path):
+    skyshift.detect(bright_model(), ortho, out=tmp_path / "a.gpkg")
+    with closing(sqlite3.connect(tmp_path / "a.gpkg")) as viewer:
+        viewer.execute("PRAGMA journal_mode=WAL")
+        viewer.execute("SELECT * FROM detections").fetchall()
+        with pytest.raises(SkyshiftError, match="is open in a GIS"):
+            skyshift.detect(bright_model(), ortho, out=tmp_path / "a.gpkg", overwrite=True)
 
 
 def test_rasters_in_several_systems_share_a_wgs84_layer(tmp_path):

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from skyshift.boxes import Detections, area, clip
-from skyshift.data.dataset import ImageSource, Sample
+from skyshift.boxes import Detections, area, clip, intersection
+from skyshift.data.dataset import ANY_CLASS, ImageSource, Sample
 from skyshift.data.imagery.opening import ImageLike, as_image, for_windows, read_masked
 from skyshift.data.imagery.resampling import resized, size_at
 from skyshift.data.telemetry.images import photo_pose
@@ -30,6 +30,21 @@ def every_tile(
     tiles: list[Tile], detect: DetectTile, _size: tuple[int, int]
 ) -> dict[Tile, Detections]:
     return {tile: detect(tile) for tile in tiles}
+
+
+def _scored_tiles(
+    sample: Sample, tiles: list[Tile], detect: DetectTile, size: tuple[int, int]
+) -> dict[Tile, Detections]:
+    """Of a large raster, often only a corner was labelled."""
+    scale = np.tile(np.divide(sample.image.size, size), 2)
+    regions = sample.ignore[sample.ignore_classes == ANY_CLASS]
+
+    def scored(tile: Tile) -> bool:
+        window = np.array([tile.window]) * scale
+        ignored = (intersection(window, regions) >= area(window) - 1).any()
+        return bool(not ignored or intersection(window, sample.boxes).any())
+
+    return every_tile(list(filter(scored, tiles)) if len(regions) else tiles, detect, size)
 
 
 class Model:
@@ -78,8 +93,12 @@ class Model:
     def detect_samples(
         self, samples: Iterable[Sample], *, threshold: float | None = None
     ) -> Iterator[Detections]:
+        """Each sample's detections, but for tiles in a region that is ignored for every class."""
         for sample in samples:
-            yield self.detect(sample.image, threshold=threshold, gsd_m=sample.gsd_m)
+            runner = partial(_scored_tiles, sample)
+            yield self.detect(
+                sample.image, threshold=threshold, gsd_m=sample.gsd_m, run_tiles=runner
+            )
 
     def _detect_tile(self, image: ImageSource, min_score: float, tile: Tile) -> Detections:
         pixels, valid = read_masked(image, tile.window)

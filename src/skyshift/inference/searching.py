@@ -77,6 +77,8 @@ class _Runner:
         missing = [tile for tile in tiles if str(tile) not in journal.done]
         if done := len(tiles) - len(missing):
             note(f"{name}: resuming after {done:,} of {len(tiles):,} tiles.")
+        elif self.sample.image.windowed:
+            note(f"{name}: searching {len(tiles):,} tiles.")
         for tile in track(missing, name, len(tiles), done):
             journal.add(str(tile), detect(tile))
         return {tile: journal.done[str(tile)] for tile in tiles}

@@ -157,6 +157,9 @@ def _form(out: Path, input: Path, files: int) -> str:
         raise SkyshiftError(f"{out}: is a folder. Choose another --out.")
     if suffix == ".json" and out.is_file() and '"images"' in read_start(out):
         raise SkyshiftError(f"{out}: already exists, and holds labels. Choose another --out.")
+    # SQLite would replay the old file's log into the new one.
+    if suffix == ".gpkg" and out.with_name(f"{out.name}-wal").exists():
+        raise SkyshiftError(f"{out}: is open in a GIS. Close it there, or choose another --out.")
     if suffix in MAPS:
         require("pyogrio", "geo", f"Writing {out}")
     if suffix in TABLES or (suffix in PICTURES and files == 1):
