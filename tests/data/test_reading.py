@@ -1,7 +1,7 @@
 import os
 
 import pytest
-from label_files import lay_out
+from label_files import lay_out, said
 
 from skyshift.data import checking
 from skyshift.data.reading import check_images, read_dataset, read_unlabelled
@@ -57,3 +57,17 @@ def test_a_damaged_image_is_found_even_where_few_are_decoded(tmp_path, monkeypat
     os.truncate(path, int(kept * path.stat().st_size))
     with pytest.raises(SkyshiftError, match=f"3{suffix}"):
         check_images(data)
+
+
+def test_files_that_might_be_labels_are_not_passed_over_in_silence(tmp_path):
+    lay_out(tmp_path, {"x.jpg": None, "boxes.csv": "a,b\n1,2\n", "README.txt": "Hello"})
+    assert "no labels in boxes.csv." in said(read_dataset(tmp_path))
+    with pytest.raises(SkyshiftError, match="fits no label format"):
+        read_dataset(tmp_path / "boxes.csv")
+
+
+def test_a_labelling_tools_notes_do_not_make_yolo_data_coco(tmp_path):
+    notes = {"categories": [{"id": 0, "name": "small car"}], "info": {}}
+    files = {"images/x.jpg": None, "labels/x.txt": "0 0.5 0.5 0.1 0.1", "notes.json": notes}
+    data = read_dataset(lay_out(tmp_path, files | {"classes.txt": "small\xa0car\0"}))
+    assert (data.format, data.classes) == ("yolo", ("small car",))

@@ -2,6 +2,7 @@
 
 import gc
 import math
+import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -26,6 +27,7 @@ from skyshift.data.labels.pairing import first_rows
 from skyshift.data.labels.request import Request
 from skyshift.data.splits import Use
 from skyshift.data.telemetry.images import attach_telemetry
+from skyshift.data.text import some
 from skyshift.data.unlabelled import existing, read_unlabelled
 from skyshift.data.writing import write_dataset
 from skyshift.errors import SkyshiftError
@@ -46,6 +48,9 @@ READERS = {
     "points": points,
 }
 """Modules with `recognise(request)` and `read(request)`, in the order in which they are tried."""
+
+_MAY_HOLD_LABELS = (".json", ".csv", ".tsv", ".xml", ".txt", ".xlsx")
+_NOT_LABELS = re.compile(r"(altitudes\.csv|\.aux\.xml|(readme|licen[sc]e)[^/]*)$", re.IGNORECASE)
 
 
 def read_dataset(
@@ -97,7 +102,8 @@ def read_dataset(
     with _no_garbage_collection():
         format = _recognise(request) if format is None else format.lower()
         if format == "images":
-            return read_unlabelled(path, gsd_m=gsd_m, split=split, use=use)
+            dataset = read_unlabelled(path, gsd_m=gsd_m, split=split, use=use)
+            return replace(dataset, notes=(*request.notes, *dataset.notes))
         if format not in READERS:
             raise SkyshiftError(
                 f"--format {format} is unknown. Use {', '.join(READERS)} or images."
@@ -122,6 +128,16 @@ def _recognise(request: Request) -> str:
         raise SkyshiftError(
             f"{request.path}: its text files have rows like {rows[0][:80]!r}, which fit no label "
             "format. Name theirs with --format to see why, or ignore them with --format images."
+        )
+    unread = [name for name in request.files(*_MAY_HOLD_LABELS) if not _NOT_LABELS.search(name)]
+    if unread and not request.path.is_dir():
+        raise SkyshiftError(
+            f"{request.path}: fits no label format. If each image has a label file, give the "
+            "folder that holds them all. Otherwise name the format with --format to see why."
+        )
+    if unread:
+        request.notes.append(
+            f"Found no labels in {some(unread)}. If there should be some, --format says why not."
         )
     return "images"
 

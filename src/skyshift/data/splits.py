@@ -46,6 +46,7 @@ def choose_splits(
             raise SkyshiftError(f"{path}: has no split {asked!r}. {has}")
         return wanted, []
     usable = set(labelled or present)
+    order: list[set[str | None]]
     order = [{"train", None}] if use == "train" else [{"test"}, {"val"}, {None}]
     chosen = next((usable & choice for choice in order if usable & choice), None)
     if chosen is None:

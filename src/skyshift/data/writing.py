@@ -131,5 +131,8 @@ def _losses(dataset: Dataset, format: str) -> list[str]:
     if regions and format == "yolo":
         notes.append(f"YOLO cannot hold ignore regions: left out {counted(regions, 'region')}.")
     if unlabelled := sum(not sample.labelled for sample in dataset.samples):
-        notes.append(f"Wrote no labels for {counted(unlabelled, 'unlabelled image')}.")
+        notes.append(
+            f"Wrote no labels for {counted(unlabelled, 'unlabelled image')}. "
+            "Take care that they are not trained on as background."
+        )
     return notes

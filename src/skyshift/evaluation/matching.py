@@ -48,7 +48,9 @@ def overlaps(
 
     With `of_first`, the shared area is divided by the first box's area, not by the union.
     """
-    parts = [(np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))]
+    parts: list[tuple[Ints, Ints, Floats]] = [
+        (np.zeros(0, np.int64), np.zeros(0, np.int64), np.zeros(0))
+    ]
     for rows, columns in _neighbourhoods(
         first, second, np.arange(len(first)), np.arange(len(second))
     ):

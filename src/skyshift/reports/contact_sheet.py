@@ -22,16 +22,21 @@ PAPER, INK, IGNORED = (24, 26, 30), (225, 228, 232), (150, 150, 150)
 
 def write_contact_sheet(dataset: Dataset, path: Path) -> None:
     samples = _choose(dataset)
+    views = [_labelled_view(sample) for sample in samples]
+    height = max(view.height for view, _ in views)
     columns = min(COLUMNS, len(samples))
-    step_x, step_y = CELL_PX + GAP_PX, CELL_PX + LINE_PX + GAP_PX
+    step_x, step_y = CELL_PX + GAP_PX, height + LINE_PX + GAP_PX
     width = columns * step_x + GAP_PX
     legend = _legend(dataset, samples, width)
     top = legend.height + GAP_PX
     sheet = Image.new("RGB", (width, top - (-len(samples) // columns) * step_y), PAPER)
     sheet.paste(legend)
-    for index, sample in enumerate(samples):
+    pen, font = ImageDraw.Draw(sheet), ImageFont.load_default(12)
+    for index, (view, caption) in enumerate(views):
         row, column = divmod(index, columns)
-        sheet.paste(_cell(sample), (GAP_PX + column * step_x, top + row * step_y))
+        left, bottom = GAP_PX + column * step_x, top + row * step_y + height
+        sheet.paste(view, (left, bottom - view.height))
+        pen.text((left, bottom + 3), caption, INK, font)
     with atomic(path) as temporary:
         sheet.save(temporary, quality=92, subsampling=0)
 
@@ -48,13 +53,13 @@ def _choose(dataset: Dataset) -> list[Sample]:
     for pool, total in ((with_objects, CELLS - 2), (range(len(samples)), CELLS)):
         rest = [index for index in pool if index not in chosen]
         count = min(len(rest), total - len(chosen))
-        chosen.update(rest[at] for at in np.linspace(0, len(rest) - 1, count).astype(int))
+        chosen.update(rest[at] for at in (2 * np.arange(count) + 1) * len(rest) // (2 * count or 1))
     return [samples[index] for index in sorted(chosen)]
 
 
 def _legend(dataset: Dataset, samples: list[Sample], width: int) -> Image.Image:
     shown = sorted({category for sample in samples for category in sample.classes.tolist()})
-    entries = [(_one_line(dataset.classes[index]), class_colour(index)) for index in shown]
+    entries = [(dataset.classes[index], class_colour(index)) for index in shown]
     entries += [("ignored (crossed)", IGNORED)] * any(len(sample.ignore) for sample in samples)
     legend = Image.new("RGB", (width, GAP_PX + LINE_PX * (len(entries) + 1)), PAPER)
     pen, font, x, y = ImageDraw.Draw(legend), ImageFont.load_default(14), GAP_PX, GAP_PX
@@ -68,18 +73,15 @@ def _legend(dataset: Dataset, samples: list[Sample], width: int) -> Image.Image:
     return legend.crop((0, 0, width, y + LINE_PX * bool(entries)))
 
 
-def _cell(sample: Sample) -> Image.Image:
-    cell = Image.new("RGB", (CELL_PX, CELL_PX + LINE_PX), PAPER)
+def _labelled_view(sample: Sample) -> tuple[Image.Image, str]:
+    """A picture and its caption."""
+    name = " ".join(sample.name.split())[-44:]
     try:
         window = _window(sample)
-        view = _view(sample, window)
-        cell.paste(view, ((CELL_PX - view.width) // 2, CELL_PX - view.height))
-        remark = " (part)" if window != (0, 0, *sample.image.size) else ""
+        whole = window == (0, 0, *sample.image.size)
+        return _view(sample, window), name if whole else f"{name} (part)"
     except SkyshiftError:
-        remark = " (cannot be read)"
-    caption = _one_line(sample.name)[-44:] + remark
-    ImageDraw.Draw(cell).text((0, CELL_PX + 3), caption, INK, ImageFont.load_default(12))
-    return cell
+        return Image.new("RGB", (1, 1), PAPER), f"{name} (cannot be read)"
 
 
 def _window(sample: Sample) -> Window:
@@ -106,7 +108,3 @@ def _view(sample: Sample, window: Window) -> Image.Image:
     for outline, category in zip(outlines, sample.classes.tolist(), strict=True):
         pen.polygon(outline, outline=class_colour(category))
     return picture
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

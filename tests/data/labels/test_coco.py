@@ -155,3 +155,10 @@ def test_real_files():
     assert (len(forest), len(objects(forest)), forest.category_ids) == (2, 6, (2,))
     with pytest.raises(SkyshiftError, match=r"5dded5bc0140b80006d2e565_23\.tif"):
         check_images(forest)
+
+
+def test_one_file_for_images_in_split_folders(tmp_path):
+    labels = coco({1: "train/x.jpg", 2: "val/y.jpg"}, [(1, 1, BOX), (2, 1, BOX)])
+    lay_out(tmp_path, {"l.json": labels, "train/x.jpg": None, "val/y.jpg": None})
+    assert [s.name for s in read_dataset(tmp_path).samples] == ["train/x.jpg"]
+    assert [s.name for s in read_dataset(tmp_path, split="val").samples] == ["val/y.jpg"]

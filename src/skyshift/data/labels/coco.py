@@ -18,8 +18,9 @@ from skyshift.data.splits import split_of
 from skyshift.data.text import counted, read_start, read_text, some
 from skyshift.errors import SkyshiftError
 
-_KEYS = re.compile(r'\s*\{.*"(images|annotations|categories)"\s*:\s*\[', re.DOTALL)
-_USUAL_NAME = re.compile(r"annotations|instances|coco")
+SNIFFED_CHARACTERS = 65536
+_KEYS = re.compile(r'"(images|annotations)"\s*:\s*\[\s*[{\]]')
+_USUAL_NAME = re.compile(r"annotations|instances|coco$")
 _SQUARES = re.compile(r"FakeBBoxes\D?(\d+(?:\.\d+)?)px")
 _MASK = [[0.0]]
 """Stands for an outline that has other than four corners."""
@@ -40,7 +41,8 @@ def read(request: Request) -> Dataset:
     labelled = {
         s for n, s in splits.items() if not scored or '"bbox"' in read_text(request.root / n)
     }
-    chosen = request.choose(set(splits.values()), labelled)
+    split_files = any(splits.values())
+    chosen = request.choose(set(splits.values()), labelled) if split_files else {None}
     found = Collector(request)
     category_ids: dict[int, dict[str, str]] = {}
     point_size = None
@@ -68,7 +70,13 @@ def read(request: Request) -> Dataset:
     # Scores equal pycocotools' only if the boxes are left exactly as they were written.
     clip = request.use != "test"
     dataset = found.dataset("coco", _agreed_ids(category_ids), clip=clip)
-    return replace(dataset, point_size=point_size)
+    samples = dataset.samples
+    if not split_files:
+        chosen = request.choose(
+            {s.split for s in samples}, {s.split for s in samples if len(s.boxes)}
+        )
+        samples = [sample for sample in samples if sample.split in chosen]
+    return replace(dataset, samples=samples, point_size=point_size)
 
 
 def read_json(path: Path) -> Any:
@@ -101,15 +109,20 @@ def _label_files(request: Request) -> list[str]:
     names = request.files(".json")
     if not request.path.is_dir():
         return [name for name in names if "FeatureCollection" not in read_start(request.path)]
-    files = []
-    for name in names:
-        if not stem_of(name).startswith(_OTHER_TASKS):
-            start = read_start(request.root / name, 65536)
-            # By its name too, so that a broken file is reported and not passed over.
-            usual = _USUAL_NAME.search(stem_of(name).lower()) and not start.lstrip().startswith("[")
-            if _KEYS.match(start) or (usual and "FeatureCollection" not in start):
-                files.append(name)
-    return files
+    return [
+        name
+        for name in names
+        if not stem_of(name).startswith(_OTHER_TASKS) and _looks_like_labels(request.root / name)
+    ]
+
+
+def _looks_like_labels(path: Path) -> bool:
+    start = read_start(path, SNIFFED_CHARACTERS)
+    if start.lstrip().startswith("[") or "FeatureCollection" in start:
+        return False
+    # By its name too, so that a broken file is reported and not passed over.
+    long_preamble = len(start) == SNIFFED_CHARACTERS and '"supercategory"' in start
+    return bool(_KEYS.search(start) or long_preamble or _USUAL_NAME.search(path.stem.lower()))
 
 
 def _agreed_ids(stated: dict[int, dict[str, str]]) -> list[int] | None:
@@ -139,6 +152,10 @@ def _read_categories(path: Path, categories: Any, found: Collector) -> dict[str,
         ]
     except (KeyError, TypeError, AttributeError):
         raise SkyshiftError(f'{path}: every category needs an "id" and a "name".') from None
+    if any(
+        category.get("name") is None or not str(category["name"]).strip() for category in categories
+    ):
+        raise SkyshiftError(f"{path}: a category's name is empty. Fill it in.")
     if len(dict(names)) < len(set(names)):
         raise SkyshiftError(f"{path}: two categories share an id. Give each its own.")
     return {key: found.class_index(name) for key, name in names}
@@ -177,7 +194,13 @@ def _read_images(
         if name not in by_name:
             stated = size if min(size) > 0 else None
             by_name[name] = found.add_image(
-                name, root / name, stated, labelled=labelled, id=record["id"], split=split, **facts
+                name,
+                root / name,
+                stated,
+                labelled=labelled,
+                id=record["id"],
+                split=split or split_of(folder_of(name)),
+                **facts,
             )
         if images.setdefault(id_key(record["id"]), by_name[name]) != by_name[name]:
             raise SkyshiftError(

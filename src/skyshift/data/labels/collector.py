@@ -1,5 +1,6 @@
 """Gathers what a reader finds, then checks, clips and groups all the boxes at once."""
 
+import re
 from array import array
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -21,6 +22,8 @@ LARGEST_FRACTION = 1.5
 ROUNDING_PX = 0.05
 """A box that leaves its image by less is clipped without a word."""
 
+_CONTROL = re.compile(r"[\x00-\x1f\x7f]")
+
 
 class Collector:
     def __init__(self, request: Request, classes: Iterable[str] = ()) -> None:
@@ -39,9 +42,10 @@ class Collector:
     def class_index(self, name: str) -> int:
         """The index of a class, which is added if it is new."""
         if name not in self._class_of:
-            index = self._class_of_key.setdefault(class_key(name), len(self.classes))
+            tidy = " ".join(_CONTROL.sub(" ", name).split())
+            index = self._class_of_key.setdefault(class_key(tidy), len(self.classes))
             if index == len(self.classes):
-                self.classes.append(name)
+                self.classes.append(tidy)
             self._class_of[name] = index
         return self._class_of[name]
 
@@ -156,7 +160,7 @@ class Collector:
         sizes[used] = np.reshape([self.sources[index].size for index in used], (-1, 2))
         clipped = boxes.clip(0, np.tile(sizes[images], 2))
         had_area = (boxes[:, 2:] > boxes[:, :2]).all(1)
-        kept = (clipped[:, 2:] > clipped[:, :2]).all(1)
+        kept = (clipped[:, 2] > clipped[:, 0]) & (clipped[:, 3] > clipped[:, 1])
         if len(kept) and not kept.any():
             raise SkyshiftError(
                 f"{self.request.path}: no box has any area inside its image, as in "

@@ -62,6 +62,10 @@ def rows_by_image(
                 )
             earlier.append(row)
             splits[places[0]] = splits[places[0]] or split
+    if not rows and not absent:
+        raise SkyshiftError(
+            f"{request.root / tables[0]}: has no rows below its header. Export it again."
+        )
     if not rows:
         raise SkyshiftError(
             f"{request.root / tables[0]}: none of its images ({some(list(absent))}) is in "

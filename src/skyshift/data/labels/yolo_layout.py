@@ -19,7 +19,7 @@ from skyshift.data.text import MAX_SMALL_BYTES, read_lines, read_start, read_tex
 from skyshift.errors import SkyshiftError
 
 SPLIT_KEYS = {"train": "train", "val": "val", "valid": "val", "validation": "val", "test": "test"}
-_NOTHING = ("", "null", "None", "~", [])
+_NOTHING: tuple[object, ...] = ("", "null", "None", "~", [])
 MAX_CLASSES = 100_000
 _DESCRIBES = re.compile(r"""(^|[{,])\s*["']?(names|nc)["']?\s*[:=]""", re.MULTILINE | re.IGNORECASE)
 
