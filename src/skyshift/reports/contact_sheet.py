@@ -17,7 +17,7 @@ CELL_PX, LINE_PX, GAP_PX = 400, 20, 6
 WIDEST_VIEW_PX = 800
 """A larger image is shown by a window, as small objects would vanish in the whole."""
 
-PAPER, INK, IGNORED = (24, 26, 30), (225, 228, 232), (150, 150, 150)
+PAPER, INK, IGNORED = (24, 26, 30), (225, 228, 232), (255, 255, 255)
 
 
 def write_contact_sheet(dataset: Dataset, path: Path) -> None:
