@@ -162,25 +162,30 @@ class Tracker:
         if not len(in_sight) or not len(found):
             return owners
         tracks = [self._tracks[index] for index in in_sight]
-        cut = np.array([track.cut for track in tracks])[:, None] | self._cut(found.boxes)
-        own = np.array([track.length for track in tracks])[:, None]
+        expected, last_seen = expected[in_sight], np.array([track.box for track in tracks])
+        own = np.array([track.length for track in tracks])
+        reach = np.array([track.reach(self._time_s) for track in tracks])
         other = _sides(found.boxes).max(1).clip(1)
-        last_seen = np.array([track.box for track in tracks])
+        # From here on there is one value for each pair that is near enough to be worth weighing.
+        travel = np.abs(expected - last_seen).max(1)
+        limit = (reach[:, None] + 1) * np.maximum(own[:, None], other) + travel[:, None]
+        apart_x, apart_y = (np.abs(expected[:, [axis]] - found.boxes[:, axis]) for axis in (0, 1))
+        rows, columns = np.nonzero((apart_x <= limit) & (apart_y <= limit))
+        own, other, boxes = own[rows], other[columns], found.boxes[columns]
+        cut = np.array([track.cut for track in tracks])[rows] | self._cut(boxes)
         ahead, stayed = (
-            np.linalg.norm(_shift(boxes[:, None], found.boxes, cut), axis=2)
-            / np.maximum(own, other)
-            for boxes in (expected[in_sight], last_seen)
+            np.linalg.norm(_shift(start[rows], boxes, cut), axis=1) / np.maximum(own, other)
+            for start in (expected, last_seen)
         )
         # It may have stopped, or its velocity may come from one wrong match.
         distance = np.minimum(ahead, stayed + _STOPPING_COST)
-        reach = np.array([track.reach(self._time_s) for track in tracks])[:, None]
-        unlike = np.abs(np.log(other / own)) * ~cut.any(2)
-        other_class = np.array([track.label for track in tracks])[:, None] != found.classes
+        unlike = np.abs(np.log(other / own)) * ~cut.any(1)
+        other_class = np.array([track.label for track in tracks])[rows] != found.classes[columns]
         doubt = np.array([0.6 * (track.id is None) + 0.1 * (track.missed > 0) for track in tracks])
-        cost = distance + unlike / 2 + 0.2 * other_class + doubt[:, None] + 0.5 * ~strong
-        rows, columns = np.nonzero((distance <= reach) & (unlike < np.log(_SIZE_RATIO)))
+        cost = distance + unlike / 2 + 0.2 * other_class + doubt[rows] + 0.5 * ~strong[columns]
+        possible = np.flatnonzero((distance <= reach[rows]) & (unlike < np.log(_SIZE_RATIO)))
         taken = set()
-        for pair in np.argsort(cost[rows, columns], kind="stable"):
+        for pair in possible[np.argsort(cost[possible], kind="stable")]:
             row, column = rows[pair], columns[pair]
             if row not in taken and owners[column] is None:
                 taken.add(row)
