@@ -79,6 +79,8 @@ def main() -> None:
     parser.add_argument("--accuracy-side", type=int, default=4096, help="must fit in memory whole")
     options = parser.parse_args()
     data = read_dataset(options.data, use="test")
+    order = np.random.default_rng(0).permutation(len(data))
+    data = replace(data, samples=[data.samples[index] for index in order])
     model = skyshift.load(options.model, device="cpu")
     gsd_m = model.card.gsd_m or 0.125
 

@@ -115,7 +115,7 @@ def test_fine_imagery_is_resampled_to_the_models_resolution(tmp_path):
     for image, gsd_m in ((raster, None), (fine, 0.025)):
         model = bright_model(gsd_m=0.125)
         found = model.detect(image, gsd_m=gsd_m)
-        assert [seen.shape[0] for seen in model.predictor.seen] == [200, 200]
+        assert [seen.shape for seen in model.predictor.seen] == [(200, 300, 3)]
         assert ordered(found.boxes) == ordered(np.array(boxes) * 5)
 
 

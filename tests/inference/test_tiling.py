@@ -14,7 +14,7 @@ def test_tiles_cover_any_image_on_the_stride_grid():
     for _ in range(300):
         overlap = int(random.integers(32, 300))
         tiling = Tiling(2 * overlap + int(random.integers(32, 900)), overlap)
-        width = int(random.integers(1, 9000))
+        width = int(random.integers(1.4 * tiling.tile, 9000))
         tiles = tiling.cover((width, 1))
         x1, _, x2, _ = np.array([tile.window for tile in tiles]).T
         left, _, right, _ = np.array([tile.share for tile in tiles]).T

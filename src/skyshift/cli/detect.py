@@ -31,7 +31,7 @@ def command(
     format: options.Format = None,
     split: options.Split = None,
     tile: Annotated[
-        int | None, Option(help="The longest side in pixels to process at once. Default: 1344.")
+        int | None, Option(help="A tile's longest side in pixels. Default: 1024.")
     ] = None,
     overlap: Annotated[int | None, Option(help="Pixels that tiles share. Default: 128.")] = None,
     stride: Annotated[int, Option(help="In video, take every Nth frame.")] = 1,

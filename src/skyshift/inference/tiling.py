@@ -8,8 +8,10 @@ from skyshift.errors import SkyshiftError
 
 # Tiles start on multiples of the coarsest stride, so that a network sees each on the same grid.
 STRIDE = 32
-TILE = 1344
+TILE = 1024
 OVERLAP = 128
+# An image only this much longer than a tile is cheaper whole than in four.
+WHOLE_UP_TO = 4 / 3
 
 
 @dataclass(frozen=True)
@@ -24,7 +26,7 @@ class Tile:
 @dataclass(frozen=True)
 class Tiling:
     tile: int = TILE
-    """The longest side that goes through the network at once."""
+    """A tile's longest side, which bounds the network's memory."""
     overlap: int = OVERLAP
 
     def __post_init__(self) -> None:
@@ -36,6 +38,8 @@ class Tiling:
 
     def cover(self, size: tuple[int, int]) -> list[Tile]:
         """The fewest tiles that cover an image, row by row."""
+        if max(size) <= self.tile * WHOLE_UP_TO:
+            return [Tile(0, 0, (0, 0, *size), (-math.inf, -math.inf, math.inf, math.inf))]
         columns, rows = self._spans(size[0]), self._spans(size[1])
         return [
             Tile(row, column, (x1, y1, x2, y2), (left, top, right, bottom))

@@ -88,6 +88,7 @@ def test_points_need_a_size(site):
         ([rectangle(900, 900, 950, 950)], None, "no label overlaps ortho.tif"),
         (SHAPES, [{"class": "car"}, {"class": None}], "feature 2 has no value for 'class'"),
         ([{"type": "LineString", "coordinates": [lonlat(1, 1), lonlat(9, 9)]}], None, "LineString"),
+        ([{"type": "Point", "coordinates": [np.inf, 1]}], None, "NaN or infinite"),
         ([{"type": "Polygon", "coordinates": [[1]]}], None, "malformed GeoJSON"),
     ],
 )

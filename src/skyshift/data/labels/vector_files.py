@@ -98,10 +98,13 @@ def _read_geojson(path: Path) -> Layer:
     ) as error:
         raise SkyshiftError(f"{path}: malformed GeoJSON ({error!r}). Export it again.") from None
     shapes = shapely().force_2d(shapes)
+    coordinates = shapely().get_coordinates(shapes)
+    if not np.isfinite(coordinates).all():
+        raise SkyshiftError(f"{path}: a coordinate is NaN or infinite. Mend or delete its feature.")
     fields = {key: [row.get(key) for row in rows] for key in {key for row in rows for key in row}}
     if stated is None:
         # The standard allows only degrees, but scripts often write map units and no `crs`.
-        in_degrees = (np.abs(shapely().get_coordinates(shapes)) <= 360).all()
+        in_degrees = (np.abs(coordinates) <= 360).all()
         return Layer(path, path.stem, shapes, fields, WGS84 if in_degrees else None)
     if (crs := known_crs(str(stated))) is None:
         raise SkyshiftError(f"{path}: its crs {stated!r} is unknown. Export it again in EPSG:4326.")
