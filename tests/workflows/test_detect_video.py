@@ -119,6 +119,12 @@ def test_nothing_is_replaced_unasked(clip, tmp_path):
     (tmp_path / "out.csv").write_text("time_s,altitude_m\n0,60\n")
     with pytest.raises(SkyshiftError, match=r"out\.csv: already exists"):
         detect_video(MODEL, clip, tmp_path / "out.mp4")
+    with pytest.raises(SkyshiftError, match=r"out\.csv: is not an earlier result"):
+        detect_video(MODEL, clip, tmp_path / "out.mp4", overwrite=True)
+    for overwrite in (False, True):
+        assert (
+            detect_video(MODEL, clip, tmp_path / "b.mp4", stride=9, overwrite=overwrite).frames == 3
+        )
     hints = Hints(telemetry=tmp_path / "out.csv")
     for out in (clip, tmp_path / "out.mp4"):
         with pytest.raises(SkyshiftError, match="would replace the input"):

@@ -10,11 +10,13 @@ from skyshift.data.labels.collector import upright_corners
 from skyshift.data.labels.vector_files import write_layer
 from skyshift.data.tables import write_table
 from skyshift.data.telemetry.flight import Flight
+from skyshift.data.text import read_start
 from skyshift.files import atomic
 from skyshift.inference.ground import locate
 from skyshift.inference.predictor import ModelCard
 from skyshift.inference.video_log import Counted, Sighting, VideoLog
 
+_SIGHTING_COLUMNS = ["class" if name == "label" else name for name in Sighting._fields]
 _OBJECT_COLUMNS = {
     "track": int,
     "class": object,
@@ -27,10 +29,15 @@ _OBJECT_COLUMNS = {
 }
 
 
+def is_video_table(path: Path) -> bool:
+    """Whether the file is one of the tables written here."""
+    header = read_start(path).partition("\n")[0].split(",")
+    return header in (_SIGHTING_COLUMNS, list(_OBJECT_COLUMNS))
+
+
 def write_sightings(path: Path, log: VideoLog, card: ModelCard) -> None:
-    header = ["class" if name == "label" else name for name in Sighting._fields]
     rows = ((*seen[:3], card.classes[seen.label], *seen[4:]) for seen in log.sightings())
-    write_table(path, header, rows)
+    write_table(path, _SIGHTING_COLUMNS, rows)
 
 
 def write_coco_results(path: Path, log: VideoLog, card: ModelCard) -> None:

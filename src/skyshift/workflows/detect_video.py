@@ -23,6 +23,7 @@ from skyshift.inference.model import Model
 from skyshift.inference.video_frames import TrackedFrame, tracked_frames
 from skyshift.inference.video_log import Counted, VideoLog
 from skyshift.inference.video_outputs import (
+    is_video_table,
     write_coco_results,
     write_object_layer,
     write_objects,
@@ -72,8 +73,9 @@ def detect_video(
     flight = Flight.of(video, hints)
     for output in outputs:
         check_output(output, overwrite, (path, *flight.sources))
-        if output.is_dir():
-            raise SkyshiftError(f"{output}: is a folder. Choose another --out.")
+        # --overwrite speaks for the file that was named, not for a stranger that shares its stem.
+        if output.is_dir() or (output != out and output.exists() and not is_video_table(output)):
+            raise SkyshiftError(f"{output}: is not an earlier result. Choose another --out.")
     _check_telemetry(video, flight, required=suffix in _MAP_SUFFIXES)
 
     frames = tracked_frames(model, video, flight, threshold, gsd_m, stride)
