@@ -11,4 +11,5 @@ def load(model: StrPath, *, device: str | None = None) -> Model:
     from skyshift.models.predictor import TorchPredictor
     from skyshift.models.storage import load_model
 
-    return Model(TorchPredictor(*load_model(Path(model)), device=device))
+    stored = load_model(Path(model))
+    return Model(TorchPredictor(stored.detector, stored.card, device))

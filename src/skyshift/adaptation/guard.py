@@ -1,0 +1,99 @@
+"""Judging candidate models without target labels."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skyshift.boxes import Detections
+from skyshift.data.dataset import Dataset, Sample
+from skyshift.data.imagery.memory import ArrayImage
+from skyshift.evaluation.coco import score
+from skyshift.evaluation.matching import HIT, match
+from skyshift.evaluation.threshold import best_f1_threshold
+from skyshift.inference.model import Model
+
+WEAKEST = 0.05
+MOST_DRIFT = 0.15
+"""The share of its AP50 on held-out source images that a candidate may lose."""
+CLOSE = 0.97
+"""Merits within this share of each other differ by noise."""
+FEWEST, MOST = 0.3, 2.5
+"""Objects that a candidate may find, for each one that its first teacher found."""
+SLACK = 10
+"""Added to both counts, so that a handful of objects raises no alarm."""
+
+
+@dataclass(frozen=True)
+class Evidence:
+    threshold: float
+    source_ap50: float | None
+    """On held-out source images, at their own scale and at the target's."""
+    agreement: float | None = None
+    """F1 between the detections in target images and in the same images turned over."""
+    objects: int | None = None
+    """Found in those target images."""
+
+    @property
+    def merit(self) -> float:
+        """Higher is better. A model that finds nothing agrees on nothing, and gets zero."""
+        # The root, since few held-out images make this the noisier of the two.
+        skill = 1 if self.source_ap50 is None else self.source_ap50**0.5
+        return skill * (1 if self.agreement is None else self.agreement)
+
+
+def gather(model: Model, held_out: Dataset | None, target: Sequence[Sample]) -> Evidence:
+    """With no source images, the model's threshold stays as it is."""
+    evidence = Evidence(model.card.threshold, None)
+    if held_out is not None:
+        found = list(model.detect_samples(held_out.samples, threshold=WEAKEST))
+        evidence = Evidence(
+            best_f1_threshold(held_out, found, evidence.threshold), score(held_out, found).ap50
+        )
+    if not target:
+        return evidence
+    agreed = objects = total = 0
+    for sample in target:
+        pixels = sample.image.read()
+        plain = model.detect(ArrayImage(pixels), threshold=evidence.threshold)
+        other = _second_look(model, pixels, evidence.threshold)
+        agreed += int(
+            (
+                match(replace(sample, boxes=plain.boxes, classes=plain.classes), other).outcomes
+                == HIT
+            ).sum()
+        )
+        objects += len(plain)
+        total += len(plain) + len(other)
+    return replace(evidence, agreement=2 * agreed / max(total, 1), objects=objects)
+
+
+def find_fault(candidate: Evidence, unadapted: Evidence, teacher: Evidence | None) -> str | None:
+    """What went wrong in self-training, in words for the user; None if nothing shows."""
+    before, after = unadapted.source_ap50, candidate.source_ap50
+    if before is not None and after is not None and after < before * (1 - MOST_DRIFT):
+        return f"drift: AP50 on held-out source images fell from {before:.1%} to {after:.1%}"
+    if teacher is None or teacher.objects is None or candidate.objects is None:
+        return None
+    counts = f"it finds {candidate.objects} objects where its teacher found {teacher.objects}"
+    growth = (candidate.objects + SLACK) / (teacher.objects + SLACK)
+    if growth < FEWEST:
+        return f"collapse: {counts}"
+    return f"runaway count: {counts}" if growth > MOST else None
+
+
+def choose(merits: Sequence[float], faulty: Sequence[bool]) -> int:
+    """The last sound candidate that is close to the best and beats the first, unadapted one."""
+    sound = [index for index, fault in enumerate(faulty) if not fault]
+    least = CLOSE * max(merits[index] for index in sound)
+    return max((i for i in sound if merits[i] >= least and merits[i] > merits[0]), default=0)
+
+
+def _second_look(model: Model, pixels: np.ndarray, threshold: float) -> Detections:
+    """Detections in the image mirrored and moved off the cell grid, put back in its own frame."""
+    shift = 5
+    moved = np.pad(pixels[:, ::-1], ((shift, 0), (shift, 0), (0, 0)), mode="edge")
+    found = model.detect(ArrayImage(moved), threshold=threshold)
+    boxes = found.boxes - shift
+    boxes[:, [0, 2]] = pixels.shape[1] - boxes[:, [2, 0]]
+    return replace(found, boxes=boxes)

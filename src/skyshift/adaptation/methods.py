@@ -1,0 +1,119 @@
+"""Building the components that a recipe names."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+import torch
+
+from skyshift.adaptation.adversarial import Adversarial
+from skyshift.adaptation.domains import Domains
+from skyshift.adaptation.masking import Masking
+from skyshift.adaptation.pseudo_labels import PseudoLabelled, pseudo_label
+from skyshift.adaptation.recipes import Recipe
+from skyshift.adaptation.scale import Scale, estimate_scale, zoomed
+from skyshift.adaptation.style import StyleTransfer
+from skyshift.adaptation.survey import survey
+from skyshift.adaptation.teacher import HardTeacher, SoftTeacher, UnlabelledTarget
+from skyshift.adaptation.vetting import Vetter
+from skyshift.boxes import area
+from skyshift.console import track
+from skyshift.data.dataset import Dataset, Sample
+from skyshift.inference.model import Model
+from skyshift.training.component import Component
+from skyshift.training.supervised import Supervised
+
+MATCHED_SCALES = (0.75, 1.3)
+"""Once the target's scale is known, wider variation only invites false alarms of other sizes."""
+FAR_SCALE = 1.5
+"""Past this ratio the first round learns the new scale from the source, before any labelling."""
+PSEUDO_LABELLED_SHARE = 0.4
+WEAKEST_VETTED = 0.12
+DOUBTFUL = 0.7
+"""Of the model's own threshold: detections below this are taught as background."""
+
+
+class Method:
+    """One recipe on one run's data. `unadapted` is the model that adaptation starts from."""
+
+    def __init__(
+        self, recipe: Recipe, domains: Domains, unadapted: Model, device: torch.device
+    ) -> None:
+        self.recipe, self.domains, self.device = recipe, domains, device
+        self.scale = Scale()
+        if recipe.match_scale and domains.source and domains.target:
+            self.scale = estimate_scale(unadapted, domains.source, domains.target)
+        self.far = abs(np.log(self.scale.ratio)) > np.log(FAR_SCALE)
+        self.held_out: Dataset | None = domains.held_out
+        if domains.held_out and self.far:
+            own = domains.held_out.samples
+            self.held_out = replace(domains.held_out, samples=[*own, *self._at_target_scale(own)])
+        self._vetter: Vetter | None = None
+
+    def components(
+        self, round_index: int, teacher: Model, channels: int
+    ) -> tuple[list[Component], list[Sample]]:
+        """The components of one round, and the pseudo-labelled samples among what they feed."""
+        recipe, domains = self.recipe, self.domains
+        batch = domains.crops.batch
+        if not domains.target:
+            return domains.labelled_feeds(batch), []
+        count = batch // 2 if domains.source or domains.labelled_target else batch
+        if recipe.teacher == "rounds":
+            count = round(batch * PSEUDO_LABELLED_SHARE) if count < batch else batch
+            return self._self_training(teacher, 0 if self.far and round_index == 0 else count)
+        if recipe.teacher == "none" and not recipe.adversarial:
+            count = 0
+        parts, target = domains.labelled_feeds(batch - count), domains.sampler(domains.target)
+        if recipe.styles:
+            parts.append(StyleTransfer(recipe.styles, target))
+        if count:
+            parts.append(UnlabelledTarget(target, count, recipe.target_weight))
+        if recipe.teacher == "hard":
+            parts.append(HardTeacher(recipe.pseudo_label_threshold(teacher.card.threshold)))
+        if recipe.teacher == "soft":
+            parts.append(SoftTeacher())
+        if recipe.masking and count:
+            sizes = np.sqrt(area(np.concatenate([sample.boxes for sample in domains.source])))
+            parts.append(Masking(recipe.masking, float(np.median(sizes))))
+        if recipe.adversarial:
+            parts.append(Adversarial(channels, recipe.adversarial))
+        return parts, []
+
+    def _self_training(self, teacher: Model, count: int) -> tuple[list[Component], list[Sample]]:
+        domains, source, donors = self.domains, None, None
+        if domains.source:
+            matched = (
+                {"scales": MATCHED_SCALES, "smallest_length": np.inf} if self.scale.evidence else {}
+            )
+            source = domains.sampler(domains.source, self.scale.ratio, **matched)
+            if self.recipe.paste:
+                donors = domains.sampler(
+                    domains.source, self.scale.ratio, object_share=1, **matched
+                )
+        # Should the scale be wrongly judged, the model must not have lost its own.
+        own_scale = domains.crops.batch // 6 if self.far else 0
+        parts = domains.labelled_feeds(domains.crops.batch - count - own_scale, source)
+        if own_scale:
+            parts.append(Supervised("own_scale", domains.sampler(domains.source), own_scale, 0.5))
+        if not count:
+            return parts, []
+        labelled = self._label(teacher)
+        target = domains.sampler(
+            labelled, scales=MATCHED_SCALES, smallest_length=np.inf, object_share=0.4
+        )
+        return [*parts, PseudoLabelled(target, count, self.recipe.target_weight, donors)], labelled
+
+    def _label(self, teacher: Model) -> list[Sample]:
+        target, own = self.domains.target, teacher.card.threshold
+        detections = teacher.detect_samples(target, threshold=min(WEAKEST_VETTED, DOUBTFUL * own))
+        found = list(track(detections, "labelling the target", len(target)))
+        if self.recipe.vet and self.domains.source:
+            if self._vetter is None:
+                examples = self._at_target_scale(survey(self.domains.source, 30))
+                self._vetter = Vetter(teacher, examples, self.device)
+            found = self._vetter.reorder(target, found)
+        return pseudo_label(target, found, self.recipe.pseudo_label_threshold(own), DOUBTFUL * own)
+
+    def _at_target_scale(self, samples: Sequence[Sample]) -> list[Sample]:
+        return [zoomed(sample, self.scale.ratio) for sample in samples]

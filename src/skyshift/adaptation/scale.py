@@ -1,0 +1,75 @@
+"""How large the target's objects are beside the source's."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from skyshift.adaptation.survey import survey
+from skyshift.boxes import Detections, area
+from skyshift.data.dataset import Sample
+from skyshift.data.imagery.resampling import resample_sample
+from skyshift.inference.model import Model
+
+ZOOMS = (1.0, 2.0, 0.5, 3.0, 0.25)
+PROBE_MEGAPIXELS = 4
+FEWEST_OBJECTS = 12
+LIMITS = (0.2, 5.0)
+
+
+@dataclass(frozen=True)
+class Scale:
+    ratio: float = 1.0
+    evidence: str | None = None
+    """What the ratio was worked out from; None if nothing told it."""
+
+
+def zoomed(sample: Sample, zoom: float) -> Sample:
+    return replace(resample_sample(replace(sample, gsd_m=zoom), 1.0, 0.02), gsd_m=None)
+
+
+def estimate_scale(model: Model, source: Sequence[Sample], target: Sequence[Sample]) -> Scale:
+    """From ground resolution if both have it, else altitude, else the size of sure detections."""
+    if model.card.gsd_m and all(sample.gsd_m for sample in target):
+        return Scale(1.0, "ground resolution")
+    seen = _from_detections(model, source, target)
+    here, there = _altitude(source), _altitude(target)
+    if here and there:
+        ratio = float(np.clip(here / there, *LIMITS))
+        # Another camera makes altitude misleading; the detections then disagree with it.
+        if seen is None or 0.7 < ratio / seen < 1.4:
+            return Scale(ratio, "altitude")
+    return Scale(seen, "the size of detections") if seen else Scale()
+
+
+def _altitude(samples: Sequence[Sample]) -> float | None:
+    known = [s.altitude_m for s in samples if s.altitude_m and s.altitude_m > 0]
+    return float(np.median(known)) if 2 * len(known) > len(samples) else None
+
+
+def _from_detections(
+    model: Model, source: Sequence[Sample], target: Sequence[Sample]
+) -> float | None:
+    probe = survey(target, PROBE_MEGAPIXELS)
+    found = {
+        zoom: Detections.join(list(model.detect_samples(zoomed(s, zoom) for s in probe)))
+        for zoom in ZOOMS
+    }
+
+    def sureness(zoom: float) -> float:
+        # The best few, not all: enlarged ground always holds more false alarms.
+        return np.sort(found[zoom].scores)[-2 * FEWEST_OBJECTS :].sum() * (1.05 if zoom == 1 else 1)
+
+    zoom = max(ZOOMS, key=sureness)
+    sure = found[zoom][found[zoom].scores >= (2 * model.card.threshold + 1) / 3]
+    if len(sure) < FEWEST_OBJECTS:
+        return None
+    classes = np.concatenate([sample.classes for sample in source])
+    sizes = np.sqrt(area(np.concatenate([sample.boxes for sample in source])))
+    usual = {index: np.median(sizes[classes == index]) for index in np.unique(classes)}
+    ratios = [
+        size / usual[k]
+        for size, k in zip(np.sqrt(area(sure.boxes)), sure.classes, strict=True)
+        if k in usual
+    ]
+    return float(np.clip(np.median(ratios) / zoom, *LIMITS))

@@ -1,0 +1,50 @@
+"""The options and the closing lines that the training commands share."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
+
+if TYPE_CHECKING:
+    from skyshift.reports.summary import RunSummary
+
+Out = Annotated[Path, Option("--out", help="The run's folder.")]
+Detector = Annotated[str | None, Option(metavar="NAME", help="yolo (the default) or yolo-fast.")]
+Backbone = Annotated[str | None, Option(metavar="NAME", help="Any timm model name.")]
+Steps = Annotated[int | None, Option(help="Training steps in all.")]
+Minutes = Annotated[float | None, Option(help="About how long to train, in the place of --steps.")]
+Seed = Annotated[int | None, Option(help="The same seed gives the same model on a CPU.")]
+Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the fastest.")]
+Config = Annotated[Path | None, Option(help="Settings in TOML, such as a run's config.toml.")]
+Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is there.")]
+Method = Annotated[
+    str | None,
+    Option(
+        metavar="NAME",
+        help="auto (the default), source, fda, hm, pda, fda+hm+pda, mean-teacher, adversarial, "
+        "adaptive-teacher or aldi.",
+    ),
+]
+Test = Annotated[Path | None, Option(help="Labelled data to score on, once, at the end.")]
+TargetLabels = Annotated[Path | None, Option(help="Labelled images of the target.")]
+TargetGsd = Annotated[
+    float | None,
+    Option("--target-gsd", help="Ground metres a pixel of the target and test images."),
+]
+NamedFormat = Annotated[
+    str | None, Option(metavar="NAME", help="Its format, if it is not recognised.")
+]
+
+
+def print_summary(summary: "RunSummary", out: Path) -> None:
+    from accelerate import PartialState
+
+    if not PartialState().is_main_process:
+        return
+    print(summary.verdict)
+    for name, scores in (("unadapted", summary.unadapted_test), ("kept", summary.test)):
+        if scores:
+            print(
+                f"Test, {name} model: AP50 {100 * scores['ap50']:.1f}, AP {100 * scores['ap']:.1f}"
+            )
+    print(f"Report: {out / 'report.html'}")

@@ -1,0 +1,23 @@
+"""A detector's shape: all that is needed, with the classes, to build it again."""
+
+from typing import Literal
+
+from pydantic import BaseModel, NonNegativeInt, PositiveInt
+
+
+class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
+    backbone: str = "resnet18.tv_in1k"
+    """Any timm model name."""
+    pretrained: bool = True
+    blocks: NonNegativeInt = 1
+    """Keep only so many blocks of each ResNet stage; 0 keeps all."""
+    finest_stride: Literal[4, 8] = 4
+    channels: PositiveInt = 48
+
+
+DETECTORS = {
+    "yolo": DetectorSpec(),
+    "yolo-fast": DetectorSpec(
+        backbone="mobilenetv4_conv_small.e2400_r224_in1k", blocks=0, finest_stride=8
+    ),
+}

@@ -1,0 +1,116 @@
+"""A run's folder: its files, and whether a command starts it, resumes it or is refused."""
+
+import hashlib
+import tomllib
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import tomli_w
+
+from skyshift.data.dataset import Dataset
+from skyshift.errors import SkyshiftError
+from skyshift.files import check_output, remove, write_text
+from skyshift.models.storage import MODEL_FILE
+
+
+@dataclass(frozen=True)
+class RunFolder:
+    path: Path
+
+    @property
+    def config(self) -> Path:
+        return self.path / "config.toml"
+
+    @property
+    def model(self) -> Path:
+        """Written last: a run that has it is finished."""
+        return self.path / MODEL_FILE
+
+    @property
+    def unadapted(self) -> Path:
+        return self.path / "unadapted.safetensors"
+
+    @property
+    def metrics(self) -> Path:
+        return self.path / "metrics.jsonl"
+
+    @property
+    def summary(self) -> Path:
+        return self.path / "summary.json"
+
+    @property
+    def report(self) -> Path:
+        return self.path / "report.html"
+
+    @property
+    def checkpoints(self) -> Path:
+        return self.path / "checkpoints"
+
+    def recorded(self) -> dict[str, Any]:
+        """The configuration of the run that is already here, if there is one."""
+        config = read_toml(self.config) if self.config.is_file() else {}
+        return config if "data" in config else {}
+
+    def check(self, overwrite: bool, inputs: tuple[Path, ...]) -> None:
+        """Refuse, before any slow work, a folder that holds anything but an unfinished run."""
+        if self.path.is_file():
+            raise SkyshiftError(
+                f"{self.path}: is a file, and a run is a folder. Choose another --out."
+            )
+        unfinished = not overwrite and bool(self.recorded()) and not self.model.exists()
+        check_output(self.path, overwrite or unfinished, inputs)
+
+    def check_same(self, config: dict[str, Any]) -> None:
+        recorded = self.recorded()
+        changes = list(_changes(recorded, tomllib.loads(tomli_w.dumps(config))))
+        if recorded and changes:
+            raise SkyshiftError(
+                f"{self.path}: holds a run with other settings or data ({'; '.join(changes)}). "
+                "Repeat its command to resume it, or pass --overwrite to start again."
+            )
+
+    def clear(self) -> None:
+        """Delete what a run wrote, and nothing else."""
+        results = (self.model, self.unadapted, self.metrics, self.summary, self.report)
+        for path in (*self.checkpoints.glob("*.skyshift.pt"), *results, self.config):
+            remove(path)
+
+    def start(self, config: dict[str, Any], overwrite: bool) -> None:
+        if overwrite:
+            self.clear()
+        write_text(self.config, tomli_w.dumps(config))
+
+    def checkpoint(self, phase: str) -> Path:
+        return self.checkpoints / f"{phase}.skyshift.pt"
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    try:
+        return tomllib.loads(path.read_text(encoding="utf-8-sig"))
+    except (tomllib.TOMLDecodeError, UnicodeDecodeError) as error:
+        raise SkyshiftError(
+            f"{path}: not valid TOML in UTF-8: {error}. Mend it and run again."
+        ) from error
+
+
+def fingerprint(data: Dataset) -> str:
+    """Changes when a label, an image file or what is known of an image changes."""
+    digest = hashlib.sha256(repr(data.classes).encode())
+    for sample in data.samples:
+        stat = sample.image.path.stat() if sample.image.path else None
+        file = stat and (stat.st_size, stat.st_mtime_ns)
+        digest.update(repr((sample.name, file, sample.altitude_m, sample.gsd_m)).encode())
+        for labels in (sample.boxes, sample.classes, sample.ignore):
+            digest.update(labels.tobytes())
+    return digest.hexdigest()[:16]
+
+
+def _changes(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[str]:
+    for key in sorted(old.keys() | new.keys()):
+        before, after = old.get(key), new.get(key)
+        if isinstance(before, dict) and isinstance(after, dict):
+            yield from _changes(before, after, f"{prefix}{key}.")
+        elif before != after:
+            yield f"{prefix}{key} was {before}, is now {after}"

@@ -1,0 +1,93 @@
+"""Choosing which crops to train on. A step's choice depends only on its random generator."""
+
+from collections.abc import Sequence
+from concurrent.futures import Executor
+from dataclasses import replace
+
+import numpy as np
+
+from skyshift.boxes import Floats
+from skyshift.data.dataset import Sample
+from skyshift.training.cache import ImageCache
+from skyshift.training.crops import Crop, View, cut
+from skyshift.training.settings import CropSettings
+
+Spot = tuple[int, float, float]
+"""A sample's index in its sampler, and a point in its image."""
+
+DECODED_PER_USED = 3
+"""When the data outgrows the cache: pixels newly decoded for each pixel trained on."""
+
+
+class CropSampler:
+    """Draws crops from samples, most of them around an object, and rare classes more often.
+
+    `zoom` enlarges every crop.
+    """
+
+    def __init__(
+        self,
+        samples: Sequence[Sample],
+        settings: CropSettings,
+        cache: ImageCache,
+        zoom: float = 1.0,
+    ) -> None:
+        self.settings, self.cache, self.zoom = settings, cache, zoom
+        self.samples = [samples[i] for i in np.random.default_rng(0).permutation(len(samples))]
+        pixels = np.mean(
+            [0 if s.image.windowed else np.prod(s.image.size) for s in self.samples[:32]]
+        )
+        self._resident = int(np.clip(cache.limit_bytes / 2 / (3 * pixels + 1), 1, len(samples)))
+        self._turnover = DECODED_PER_USED * settings.batch * settings.side**2 / max(pixels, 1)
+        counts = np.bincount(np.concatenate([sample.classes for sample in self.samples]))
+        self._rarity = 1 / np.sqrt(np.maximum(counts, 1))
+        # The root keeps a few crowded images from taking most of the crops.
+        self._interest = np.sqrt([self._rarity[sample.classes].sum() for sample in self.samples])
+
+    def draw(
+        self,
+        count: int,
+        step: int,
+        rng: np.random.Generator,
+        workers: Executor | None = None,
+        spots: Sequence[Spot] = (),
+    ) -> list[Crop]:
+        """`count` crops, of which the first ones hold `spots`."""
+        # Crops come from a run of images that fits the cache, and slides along as steps pass.
+        pool = (int(step * self._turnover) + np.arange(self._resident)) % len(self.samples)
+        interest, rest = self._interest[pool], count - len(spots)
+        aimed = min(rest, int(count * self.settings.object_share + rng.random())) * interest.any()
+        places: list[tuple[int, Floats | None]] = [(i, np.array([x, y, x, y])) for i, x, y in spots]
+        for index in rng.choice(pool, aimed, p=interest / interest.sum()) if aimed else ():
+            odds = self._rarity[self.samples[index].classes]
+            box = self.samples[index].boxes[rng.choice(len(odds), p=odds / odds.sum())]
+            places.append((int(index), box))
+        places += [(int(index), None) for index in rng.choice(pool, rest - aimed)]
+        origins = [(index, self._view(self.samples[index], at, rng)) for index, at in places]
+        return list((workers.map if workers else map)(self._cut, origins))
+
+    def _cut(self, origin: tuple[int, View]) -> Crop:
+        crop = cut(self.samples[origin[0]], origin[1], self.settings.side, self.cache)
+        return replace(crop, origin=origin)
+
+    def _view(self, sample: Sample, box: Floats | None, rng: np.random.Generator) -> View:
+        scale = self.zoom
+        low, high = self.settings.scales
+        if box is not None and (length := (box[2:] - box[:2]).max() * scale):
+            # Large objects stay recognisable when shrunk further.
+            low = np.clip(self.settings.smallest_length / length, low / 2.4, low)
+        scale *= np.exp(rng.uniform(np.log(low), np.log(high)))
+        size, half = np.array(sample.image.size), self.settings.side / scale / 2
+        if box is None:
+            centre = rng.uniform(0, size)
+        else:
+            centre = (box[:2] + box[2:]) / 2 + rng.uniform(-0.7, 0.7, 2) * half
+        margin = np.minimum(half, size / 2)
+        pose = rng.random()
+        if pose < self.settings.upright_share:
+            degrees = 0.0
+        elif pose < 1 - self.settings.free_turn_share:
+            degrees = 90.0 * rng.integers(4)
+        else:
+            degrees = rng.uniform(0, 360)
+        return View(np.clip(centre, margin, size - margin), scale, degrees, rng.random() < 0.5)

@@ -1,0 +1,179 @@
+"""Adapt a detector to new imagery, and write the run's folder."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from skyshift.adaptation.vetting import load_encoder
+from skyshift.console import note, track
+from skyshift.data.dataset import Dataset
+from skyshift.data.writing import check_writable, write_dataset
+from skyshift.errors import SkyshiftError
+from skyshift.evaluation.coco import LOWEST_SCORE, score
+from skyshift.files import StrPath, write_text
+from skyshift.inference.model import Model
+from skyshift.models.devices import pick_device
+from skyshift.models.predictor import TorchPredictor
+from skyshift.models.storage import StoredModel, save_model
+from skyshift.reports.run_report import Tested, write_run_report
+from skyshift.reports.summary import RunSummary
+from skyshift.training.run_folder import RunFolder
+from skyshift.workflows.run import Outcome, Run, start_accelerator
+from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
+from skyshift.workflows.run_settings import RunSettings, fit_crops, resolve_settings
+
+SOURCE_FREE_STEP_SHARE = 0.3
+
+
+def adapt(
+    source: Data,
+    target: Data | None,
+    *,
+    out: StrPath,
+    method: str | None = None,
+    target_labels: Data | None = None,
+    test: Data | None = None,
+    save_labels: StrPath | None = None,
+    labels_format: str = "coco",
+    detector: str | None = None,
+    backbone: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    seed: int | None = None,
+    device: str | None = None,
+    config: StrPath | None = None,
+    overwrite: bool = False,
+    **reading: Any,
+) -> RunSummary:
+    """Adapt from `source`, which is labelled data or a trained model, to unlabelled `target`.
+
+    Repeating an interrupted call resumes it. `test` is scored once, after the model is chosen.
+    `save_labels` is a folder for the target with the kept model's detections as labels. `reading`
+    holds the options of `skyshift.workflows.run_inputs.read_inputs`, such as `classes`.
+    """
+    folder, chosen = RunFolder(Path(out)), pick_device(device)
+    settings = resolve_settings(
+        config, chosen.type != "cpu", method=method, detector=detector, backbone=backbone,
+        steps=steps, minutes=minutes, seed=seed,
+    )  # fmt: skip
+    given = paths_of(source, target, target_labels, test)
+    folder.check(overwrite, given)
+    if save_labels is not None:
+        resuming = bool(folder.recorded())
+        check_writable(
+            labels_format, Path(save_labels), overwrite or resuming, (*given, folder.path)
+        )
+    inputs = read_inputs(source, target, target_labels, test, **reading)
+    if inputs.model and (detector or backbone):
+        raise SkyshiftError(
+            f"{source}: a trained model keeps its shape. Leave out --detector and --backbone."
+        )
+    labels = None if save_labels is None else (Path(save_labels), labels_format)
+    return complete_run(inputs, settings, folder, str(chosen), overwrite, labels)
+
+
+def complete_run(
+    inputs: Inputs,
+    settings: RunSettings,
+    folder: RunFolder,
+    device: str,
+    overwrite: bool = False,
+    labels: tuple[Path, str] | None = None,
+    burn_in: Path | None = None,
+) -> RunSummary:
+    """Start or resume the run in `folder`, and write its results."""
+    accelerator = start_accelerator(pick_device(device))
+    settings = fitted(settings, inputs, device != "cpu")
+    if settings.recipe.vet and inputs.source and inputs.target:
+        load_encoder()  # a failed download is better met now than after the burn-in
+    run, recorded = Run(inputs, settings, accelerator), {} if overwrite else folder.recorded()
+    if settings.minutes:
+        steps = recorded.get("steps") or run.steps_in(settings.minutes)
+        settings = run.settings = settings.model_copy(update={"steps": steps})
+    config = run_config(settings, inputs)
+    if not overwrite:
+        folder.check_same(config)
+    accelerator.wait_for_everyone()
+    if accelerator.is_main_process:
+        folder.start(config, overwrite)
+    accelerator.wait_for_everyone()
+    outcome = run.train(folder, burn_in)
+    if accelerator.is_main_process:
+        _write_results(outcome, inputs, settings, folder, str(accelerator.device), labels)
+    accelerator.wait_for_everyone()
+    return outcome.summary
+
+
+def run_config(settings: RunSettings, inputs: Inputs) -> dict[str, Any]:
+    return settings.model_dump(exclude_none=True) | {"data": inputs.record()}
+
+
+def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
+    """The settings with what only the data can decide."""
+    if inputs.source:
+        data = replace(inputs.source, samples=inputs.at_model_resolution(inputs.source))
+        return fit_crops(settings, data, on_gpu)
+    assert inputs.model is not None
+    if inputs.target is None:
+        raise SkyshiftError(
+            "A trained model is no data to train on. Use `skyshift adapt MODEL TARGET`."
+        )
+    if settings.recipe.teacher != "rounds":
+        raise SkyshiftError(
+            f"--method {settings.method} needs source data. With a trained model, use auto."
+        )
+    changes: dict[str, Any] = {"detector": inputs.model.spec}
+    if "steps" not in settings.model_fields_set:
+        changes["steps"] = round(settings.steps * SOURCE_FREE_STEP_SHARE)
+    if "side" not in settings.crops.model_fields_set:
+        changes["crops"] = settings.crops.model_copy(update={"side": inputs.model.crop_side})
+    return settings.model_copy(update=changes)
+
+
+def _write_results(
+    outcome: Outcome,
+    inputs: Inputs,
+    settings: RunSettings,
+    folder: RunFolder,
+    device: str,
+    labels: tuple[Path, str] | None,
+) -> None:
+    def usable(stored: StoredModel) -> Model:
+        return Model(TorchPredictor(stored.detector, stored.card, device))
+
+    summary, kept = outcome.summary, usable(outcome.kept)
+    models = {"kept": kept}
+    if outcome.unadapted:
+        save_model(outcome.unadapted, folder.unadapted)
+        models = {"unadapted": usable(outcome.unadapted)} | models
+    tested = {name: _test(model, inputs.test) for name, model in models.items() if inputs.test}
+    scores = {name: result.scores.as_dict() for name, result in tested.items()}
+    summary.test, summary.unadapted_test = scores.get("kept"), scores.get("unadapted")
+    if labels and inputs.target:
+        _save_labels(kept, inputs.target, *labels)
+    write_text(folder.summary, summary.model_dump_json(indent=2))
+    details = settings.model_dump(exclude_none=True)
+    write_run_report(
+        folder.report, summary, details, outcome.history, models, outcome.shown, tested
+    )
+    save_model(outcome.kept, folder.model)
+
+
+def _test(model: Model, test: Dataset) -> Tested:
+    detections = model.detect_samples(test.samples, threshold=LOWEST_SCORE)
+    found = list(track(detections, "scoring", len(test)))
+    return Tested(test, found, score(test, found, threshold=model.card.threshold))
+
+
+def _save_labels(model: Model, target: Dataset, out: Path, format: str) -> None:
+    found = track(model.detect_samples(target.samples), "labelling the target", len(target))
+    samples = [
+        replace(sample, labelled=True, boxes=detections.boxes, classes=detections.classes)
+        for sample, detections in zip(target.samples, found, strict=True)
+    ]
+    card = model.card
+    for sentence in write_dataset(
+        Dataset(samples, card.classes, card.category_ids), format, out, overwrite=True
+    ):
+        note(sentence)
+    note(f"Wrote the target, model-labelled, to {out}.")

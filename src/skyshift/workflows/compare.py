@@ -1,0 +1,132 @@
+"""Methods, detectors and seeds on one data set, at equal budgets."""
+
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+from itertools import product
+from pathlib import Path
+from typing import Any
+
+from skyshift.adaptation.recipes import METHODS
+from skyshift.console import note
+from skyshift.data.dataset import Dataset
+from skyshift.errors import SkyshiftError
+from skyshift.files import StrPath, check_output, write_text
+from skyshift.models.devices import pick_device
+from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
+from skyshift.training.run_folder import RunFolder, fingerprint
+from skyshift.workflows.adapt import complete_run, fitted, run_config
+from skyshift.workflows.evaluate import evaluate
+from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run_inputs import Data, paths_of, read_inputs
+from skyshift.workflows.run_settings import resolve_settings
+
+
+def compare(
+    source: Data,
+    target: Data,
+    test: Data,
+    *,
+    out: StrPath,
+    methods: Sequence[str] = tuple(METHODS),
+    detectors: Sequence[str] = (),
+    seeds: Sequence[int] = (0,),
+    target_labels: Data | None = None,
+    backbone: str | None = None,
+    steps: int | None = None,
+    minutes: float | None = None,
+    device: str | None = None,
+    config: StrPath | None = None,
+    overwrite: bool = False,
+    **reading: Any,
+) -> Comparison:
+    """Run every combination into `out`, and write its table as Markdown, CSV and HTML.
+
+    Source-only is always among the methods, and so is the oracle if `target_labels` are given; no
+    other run sees them. Finished runs are kept, so a later call resumes, or adds to the table.
+    """
+    out, chosen = Path(out), pick_device(device)
+    on_gpu, record = chosen.type != "cpu", out / "comparison.json"
+    check_output(out, overwrite or record.exists(), paths_of(source, target, test, target_labels))
+    names = list(dict.fromkeys([BASELINE, *methods, *([ORACLE] if target_labels else [])]))
+    if ORACLE in names and not target_labels:
+        raise SkyshiftError(
+            "The oracle needs labels for the target. Give them with --target-labels."
+        )
+    plan = {
+        (detector or "yolo", seed, name): resolve_settings(
+            config, on_gpu, method=BASELINE if name == ORACLE else name, detector=detector,
+            backbone=backbone, seed=seed, steps=steps, minutes=minutes,
+        )
+        for detector, seed, name in product([*detectors] or [None], seeds, names)
+    }  # fmt: skip
+    if not plan:
+        raise SkyshiftError("--seeds names no seed. Give some, as in --seeds 0,1,2.")
+    inputs = read_inputs(source, target, target_labels, test, **reading)
+    if inputs.source is None or inputs.test is None:
+        raise SkyshiftError(
+            f"{source}: a comparison needs labelled source data, not a trained model."
+        )
+    blind = replace(inputs, target_labels=None, test=None)
+
+    state = json.loads(record.read_text()) if record.exists() else {"scores": {}}
+    if overwrite:
+        for key in state["scores"]:
+            _folder(out, json.loads(key)).clear()
+        state = {"scores": {}}
+    first = next(iter(plan.values()))
+    if first.minutes:
+        if state.setdefault("minutes", first.minutes) != first.minutes:
+            raise SkyshiftError(
+                f"{out}: was begun with --minutes {state['minutes']}. "
+                "Repeat that, or pass --overwrite."
+            )
+        if "steps" not in state:
+            state["steps"] = Run(
+                blind, fitted(first, blind, on_gpu), start_accelerator(chosen)
+            ).steps_in(first.minutes)
+        plan = {
+            key: s.model_copy(update={"steps": state["steps"], "minutes": None})
+            for key, s in plan.items()
+        }
+
+    runs = {key: replace(inputs, test=None) if key[2] == ORACLE else blind for key in plan}
+    for key, settings in plan.items():
+        _folder(out, key).check_same(run_config(fitted(settings, runs[key], on_gpu), runs[key]))
+        state["scores"].setdefault(json.dumps(key), None)
+    write_text(record, json.dumps(state, indent=1))
+
+    for key, settings in plan.items():
+        folder = _folder(out, key)
+        if not folder.model.exists():
+            note(f"Running {key[2]} with {key[0]}, seed {key[1]}.")
+            shared = (
+                None
+                if key[2] == ORACLE
+                else _folder(out, (*key[:2], BASELINE)).checkpoint("burn-in")
+            )
+            complete_run(runs[key], settings, folder, str(chosen), burn_in=shared)
+            state["scores"][json.dumps(key)] = None
+        comparison = _score(out, state, inputs.test, str(chosen))
+        write_text(record, json.dumps(state, indent=1))
+    comparison.write(out)
+    return comparison
+
+
+def _folder(out: Path, key: Sequence) -> RunFolder:
+    detector, seed, method = key
+    return RunFolder(out / detector / f"seed-{seed}" / re.sub(r"[^\w+=.-]", "_", method))
+
+
+def _score(out: Path, state: dict, test: Dataset, device: str) -> Comparison:
+    """Score each finished run that has no score on this very test set yet."""
+    results, stamp = [], fingerprint(test)
+    for key, known in state["scores"].items():
+        detector, seed, method = parts = json.loads(key)
+        if (model := _folder(out, parts).model).exists():
+            if not known or known["test"] != stamp:
+                scores = evaluate(model, test, device=device)
+                known = state["scores"][key] = {"test": stamp, "ap50": scores.ap50, "ap": scores.ap}
+            results.append(Result(method, detector, seed, known["ap50"], known["ap"]))
+    return Comparison(results)

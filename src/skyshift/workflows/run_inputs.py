@@ -1,0 +1,160 @@
+"""Reading and checking everything that a run needs, before it starts."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyshift.console import note
+from skyshift.data.classes import class_counts, match_classes, select_classes
+from skyshift.data.dataset import Dataset, Sample
+from skyshift.data.imagery.opening import own_gsd
+from skyshift.data.imagery.resampling import resample_sample
+from skyshift.data.reading import check_images, read_dataset, read_unlabelled
+from skyshift.data.unlabelled import existing
+from skyshift.data.windows import as_windows
+from skyshift.errors import SkyshiftError
+from skyshift.files import StrPath
+from skyshift.inference.predictor import ModelCard
+from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
+from skyshift.training.run_folder import RunFolder, fingerprint
+
+Data = StrPath | Dataset
+
+
+@dataclass(frozen=True)
+class Inputs:
+    card: ModelCard
+    source: Dataset | None = None
+    model: StoredModel | None = None
+    """In the place of `source`."""
+    target: Dataset | None = None
+    target_labels: Dataset | None = None
+    test: Dataset | None = None
+    model_fingerprint: str | None = None
+
+    def at_model_resolution(self, data: Dataset | None) -> list[Sample]:
+        samples = data.samples if data else []
+        return [part for s in samples for part in as_windows(resample_sample(s, self.card.gsd_m))]
+
+    def record(self) -> dict[str, dict[str, str]]:
+        """What `config.toml` says of the data. The test set has no part in training."""
+        named = {"source": self.source, "target": self.target, "target_labels": self.target_labels}
+        record = {
+            name: {
+                "path": str(data.path.resolve()) if data.path else "",
+                "fingerprint": fingerprint(data),
+            }
+            for name, data in named.items()
+            if data
+        }
+        return record | (
+            {"model": {"fingerprint": self.model_fingerprint}} if self.model_fingerprint else {}
+        )
+
+
+def paths_of(*given: Data | None) -> tuple[Path, ...]:
+    paths = (item.path if isinstance(item, Dataset) else item for item in given)
+    return tuple(Path(path) for path in paths if path)
+
+
+def read_inputs(
+    source: Data,
+    target: Data | None = None,
+    target_labels: Data | None = None,
+    test: Data | None = None,
+    *,
+    classes: str | None = None,
+    source_format: str | None = None,
+    target_labels_format: str | None = None,
+    test_format: str | None = None,
+    target_gsd_m: float | None = None,
+    point_size: float | None = None,
+    voc_origin: int | None = None,
+    **source_reading: Any,
+) -> Inputs:
+    """`source_reading` holds further options of `read_dataset`, for the source alone."""
+    for path in paths_of(source, target, target_labels, test):
+        existing(path)
+    shared: dict[str, Any] = {"point_size": point_size, "voc_origin": voc_origin}
+    if not isinstance(source, Dataset) and _is_model(Path(source)):
+        inputs = _from_model(Path(source))
+    else:
+        inputs = _from_data(
+            _labelled(source, source_format, classes=classes, **shared, **source_reading)
+        )
+
+    def joined(data: Data, format: str | None, **reading: Any) -> Dataset:
+        read = _labelled(data, format, gsd_m=target_gsd_m, **shared, **reading)
+        if classes is not None:
+            read = select_classes(read, classes, all_present=False)
+        return match_classes(read, inputs.card.classes)
+
+    if target is not None:
+        if not isinstance(target, Dataset):
+            target = _checked(read_unlabelled(target, gsd_m=target_gsd_m, use="train"))
+        # Whatever labels came with the target are dropped here, and reach nothing.
+        bare = [
+            Sample(s.name, s.image, altitude_m=s.altitude_m, gsd_m=s.gsd_m) for s in target.samples
+        ]
+        inputs = replace(inputs, target=Dataset(bare, path=target.path))
+        if not bare:
+            raise SkyshiftError("The target holds no images. Give imagery of the new place.")
+    if target_labels is not None:
+        inputs = replace(
+            inputs, target_labels=joined(target_labels, target_labels_format, partly_labelled=True)
+        )
+    if test is not None:
+        inputs = replace(inputs, test=joined(test, test_format, use="test"))
+        assert inputs.test is not None
+        _require_objects(inputs.test)
+    return inputs
+
+
+def _is_model(path: Path) -> bool:
+    return (
+        path.suffix == ".safetensors"
+        or (path / MODEL_FILE).exists()
+        or bool(RunFolder(path).recorded())
+    )
+
+
+def _from_model(path: Path) -> Inputs:
+    model = load_model(path)
+    stat = (path / MODEL_FILE if path.is_dir() else path).stat()
+    return Inputs(model.card, model=model, model_fingerprint=f"{stat.st_size}-{stat.st_mtime_ns}")
+
+
+def _from_data(source: Dataset) -> Inputs:
+    _require_objects(source)
+    resolutions = [gsd for s in source.samples if (gsd := s.gsd_m or own_gsd(s.image))]
+    gsd_m = float(np.median(resolutions)) if 2 * len(resolutions) > len(source) else None
+    return Inputs(
+        ModelCard(classes=source.classes, category_ids=source.category_ids, gsd_m=gsd_m), source
+    )
+
+
+def _labelled(data: Data, format: str | None, **reading: Any) -> Dataset:
+    read = data if isinstance(data, Dataset) else read_dataset(data, format, **reading)
+    samples = [sample for sample in read.samples if sample.labelled]
+    if not samples:
+        raise SkyshiftError(
+            f"{read.path or 'The data'}: has no labels. Give the folder that holds both images and "
+            "labels, or the label file; `skyshift inspect` shows what is read from it."
+        )
+    return _checked(replace(read, samples=samples))
+
+
+def _checked(data: Dataset) -> Dataset:
+    for sentence in data.notes:
+        note(sentence)
+    check_images(data)
+    return data
+
+
+def _require_objects(data: Dataset) -> None:
+    if not class_counts(data).any():
+        raise SkyshiftError(
+            f"{data.path or 'The data'}: has no labelled objects. Check it with `skyshift inspect`."
+        )

@@ -1,0 +1,121 @@
+"""A run's settings: defaults, then `--config`, then the options, resolved against the data."""
+
+import tomllib
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+
+from skyshift.adaptation.recipes import METHODS, Recipe
+from skyshift.data.dataset import Dataset
+from skyshift.errors import SkyshiftError
+from skyshift.files import StrPath
+from skyshift.models.spec import DETECTORS, DetectorSpec
+from skyshift.training.run_folder import read_toml
+from skyshift.training.settings import CropSettings
+
+GPU_DEFAULTS: dict[str, Any] = {"steps": 8000, "target_megapixels": 1000}
+GPU_BATCH, GPU_SIDE, LARGEST_SIDE = 32, 192, 512
+
+
+class RunSettings(BaseModel, frozen=True, extra="forbid"):
+    method: str
+    steps: PositiveInt = 2700
+    minutes: PositiveFloat | None = None
+    """The time that `steps` was worked out from, if it was."""
+    seed: int = Field(default=0, ge=0)
+    burn_in: float = Field(default=0.6, gt=0, lt=1)
+    """The share of the steps that see labelled data only."""
+    rate: PositiveFloat = 6e-3
+    backbone_rate: PositiveFloat = 2e-3
+    adaptation_rate_share: PositiveFloat = 0.6
+    target_megapixels: PositiveFloat = 130
+    """The most unlabelled imagery that a run learns from."""
+    detector: DetectorSpec
+    crops: CropSettings
+    recipe: Recipe
+
+    @property
+    def burn_in_steps(self) -> int:
+        return max(1, round(self.steps * self.burn_in))
+
+
+def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> RunSettings:
+    """`options` are those of the training commands; None leaves one to `config` or its default."""
+    given = {name: value for name, value in options.items() if value is not None}
+    if "steps" in given and "minutes" in given:
+        raise SkyshiftError("--steps and --minutes both set the run's length. Give one of them.")
+    file = read_toml(Path(config)) if config else {}
+    file.pop("data", None)
+    if "steps" in file or "steps" in given:
+        file.pop("minutes", None)
+    tables = {name: file.pop(name, {}) for name in ("detector", "crops", "recipe")}
+    if odd := [name for name, table in tables.items() if not isinstance(table, dict)]:
+        raise SkyshiftError(f"{config}: {odd[0]} must be a table, written as [{odd[0]}].")
+    method = str(given.get("method", file.get("method", "auto")))
+    # A run's own config.toml spells out its method and detector; naming others replaces them.
+    recipe = tables["recipe"] if file.get("method", method) == method else {}
+    shape = tables["detector"]
+    if "detector" in given:
+        shape = _named(DETECTORS, given.pop("detector"), "--detector").model_dump()
+        shape["pretrained"] = tables["detector"].get("pretrained", True)
+    if "backbone" in given:
+        shape |= {"backbone": given.pop("backbone")}
+    if shape.get("backbone", DetectorSpec().backbone) != DetectorSpec().backbone:
+        shape.setdefault("blocks", 0)
+    values = (GPU_DEFAULTS if on_gpu else {}) | file | given
+    values |= {
+        "method": method,
+        "detector": shape,
+        "crops": ({"batch": GPU_BATCH} if on_gpu else {}) | tables["crops"],
+        "recipe": _recipe(method, recipe),
+    }
+    try:
+        return RunSettings(**values)
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
+        where = f"{config}: " if config and name not in given else ""
+        raise SkyshiftError(
+            f"{where}{name} = {problem['input']!r}: {cause}. See docs/training.md."
+        ) from error
+
+
+def fit_crops(settings: RunSettings, data: Dataset, on_gpu: bool) -> RunSettings:
+    """Unless the user set a side, make crops wide enough for the largest class's usual object."""
+    crops = settings.crops
+    if "side" in crops.model_fields_set:
+        return settings
+    boxes = np.concatenate([sample.boxes for sample in data.samples])
+    classes = np.concatenate([sample.classes for sample in data.samples])
+    lengths = (boxes[:, 2:] - boxes[:, :2]).max(1)
+    largest = max(np.quantile(lengths[classes == index], 0.75) for index in np.unique(classes))
+    side = int(
+        np.clip(np.ceil(1.2 * largest / 32) * 32, GPU_SIDE if on_gpu else crops.side, LARGEST_SIDE)
+    )
+    batch = crops.batch
+    if "batch" not in crops.model_fields_set:
+        batch = max(4, round(batch * (crops.side / side) ** 2))
+    return settings.model_copy(
+        update={"crops": crops.model_copy(update={"side": side, "batch": batch})}
+    )
+
+
+def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
+    """`auto:paste=false:rounds=2` is the method `auto` with two settings changed."""
+    name, *changes = method.split(":")
+    recipe = _named(METHODS, name, "--method").model_dump() | from_file
+    try:
+        return recipe | tomllib.loads("\n".join(changes))
+    except tomllib.TOMLDecodeError as error:
+        raise SkyshiftError(
+            f"--method {method}: write each change as :name=value, as in auto:vet=false."
+        ) from error
+
+
+def _named(choices: dict[str, Any], name: str, option: str) -> Any:
+    if name not in choices:
+        raise SkyshiftError(f"{option} {name} is unknown. Use one of {', '.join(choices)}.")
+    return choices[name]
