@@ -43,7 +43,9 @@ def check_output(out: Path, overwrite: bool, inputs: tuple[Path, ...] = ()) -> N
     """Refuse an output that would replace an input, or anything else without `overwrite`."""
     for given in inputs:
         if given.resolve().is_relative_to(out.resolve()):
-            raise SkyshiftError(f"{out}: this would replace the input {given}. Choose another --out.")
+            raise SkyshiftError(
+                f"{out}: this would replace the input {given}. Choose another --out."
+            )
     occupied = any(out.iterdir()) if out.is_dir() else out.exists()
     if occupied and not overwrite:
         raise SkyshiftError(f"{out}: already exists. Choose another --out, or pass --overwrite.")

@@ -30,7 +30,7 @@ def zoomed(sample: Sample, zoom: float) -> Sample:
 
 def estimate_scale(model: Model, source: Sequence[Sample], target: Sequence[Sample]) -> Scale:
     """From ground resolution if both have it, else altitude, else the size of sure detections."""
-    if model.card.gsd_m and all(sample.gsd_m for sample in target):
+    if all(2 * sum(bool(s.gsd_m) for s in part) > len(part) for part in (source, target)):
         return Scale(1.0, "ground resolution")
     seen = _from_detections(model, source, target)
     here, there = _altitude(source), _altitude(target)

@@ -15,8 +15,9 @@ class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
     channels: PositiveInt = 48
 
 
+DEFAULT_DETECTOR = "yolo"
 DETECTORS = {
-    "yolo": DetectorSpec(),
+    DEFAULT_DETECTOR: DetectorSpec(),
     "yolo-fast": DetectorSpec(
         backbone="mobilenetv4_conv_small.e2400_r224_in1k", blocks=0, finest_stride=8
     ),

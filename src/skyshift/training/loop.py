@@ -146,18 +146,16 @@ class Loop:
         )
         for component in phase.components:
             component.prepare(step)
-        statistics = [
-            buffer for buffer in self.student.detector.buffers() if buffer.is_floating_point()
-        ]
-        before = [buffer.clone() for buffer in statistics]
+        buffers = list(self.student.detector.buffers())
+        before = [buffer.clone() for buffer in buffers]
         losses = self.forward(step)
         total = torch.stack(list(losses.values())).sum()
         self.accelerator.backward(total)
         # Gradients are shared by now, so every process comes to the same verdict.
         if nn.utils.clip_grad_norm_(self.student.parameters(), 10.0, foreach=True).isfinite():
-            self._learn(statistics)
+            self._learn([buffer for buffer in buffers if buffer.is_floating_point()])
         else:
-            self._drop(statistics, before)
+            self._drop(buffers, before)
         self.student.zero_grad()
         self.done += 1
         for component in phase.components:
@@ -206,8 +204,9 @@ class Loop:
         )
         self.dropped = 0
 
-    def _drop(self, statistics: list[Tensor], before: list[Tensor]) -> None:
-        torch._foreach_copy_(statistics, before)
+    def _drop(self, buffers: list[Tensor], before: list[Tensor]) -> None:
+        for buffer, old in zip(buffers, before, strict=True):
+            buffer.copy_(old)
         self.dropped += 1
         if self.dropped >= MOST_DROPPED_IN_A_ROW:
             raise SkyshiftError(

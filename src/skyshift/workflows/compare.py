@@ -14,13 +14,14 @@ from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath, check_output, write_text
 from skyshift.models.devices import pick_device
+from skyshift.models.spec import DEFAULT_DETECTOR
 from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
 from skyshift.training.run_folder import RunFolder, fingerprint
 from skyshift.workflows.adapt import complete_run, fitted, run_config
 from skyshift.workflows.evaluate import evaluate
 from skyshift.workflows.run import Run, start_accelerator
 from skyshift.workflows.run_inputs import Data, paths_of, read_inputs
-from skyshift.workflows.run_settings import resolve_settings
+from skyshift.workflows.run_settings import RunSettings, resolve_settings
 
 
 def compare(
@@ -54,13 +55,17 @@ def compare(
         raise SkyshiftError(
             "The oracle needs labels for the target. Give them with --target-labels."
         )
-    plan = {
-        (detector or "yolo", seed, name): resolve_settings(
-            config, on_gpu, method=BASELINE if name == ORACLE else name, detector=detector,
-            backbone=backbone, seed=seed, steps=steps, minutes=minutes,
-        )
-        for detector, seed, name in product([*detectors] or [None], seeds, names)
-    }  # fmt: skip
+    length: dict[str, Any] = {"steps": steps, "minutes": minutes}
+
+    def settings_of(detector: str, seed: int, name: str) -> RunSettings:
+        return resolve_settings(
+            config, on_gpu, method=BASELINE if name == ORACLE else name, seed=seed,
+            detector=None if detector == DEFAULT_DETECTOR else detector, backbone=backbone,
+            **length,
+        )  # fmt: skip
+
+    plan = list(product(detectors or [DEFAULT_DETECTOR], seeds, names))
+    checked = [settings_of(*key) for key in plan]
     if not plan:
         raise SkyshiftError("--seeds names no seed. Give some, as in --seeds 0,1,2.")
     inputs = read_inputs(source, target, target_labels, test, **reading)
@@ -75,7 +80,7 @@ def compare(
         for key in state["scores"]:
             _folder(out, json.loads(key)).clear()
         state = {"scores": {}}
-    first = next(iter(plan.values()))
+    first = checked[0]
     if first.minutes:
         if state.setdefault("minutes", first.minutes) != first.minutes:
             raise SkyshiftError(
@@ -86,18 +91,20 @@ def compare(
             state["steps"] = Run(
                 blind, fitted(first, blind, on_gpu), start_accelerator(chosen)
             ).steps_in(first.minutes)
-        plan = {
-            key: s.model_copy(update={"steps": state["steps"], "minutes": None})
-            for key, s in plan.items()
-        }
+        length.update(steps=state["steps"], minutes=None)
 
-    runs = {key: replace(inputs, test=None) if key[2] == ORACLE else blind for key in plan}
-    for key, settings in plan.items():
-        _folder(out, key).check_same(run_config(fitted(settings, runs[key], on_gpu), runs[key]))
+    # One table, one budget: every run begun earlier must be what this call would make of it.
+    for detector, seed, method in [*map(json.loads, state["scores"]), *plan]:
+        if (folder := _folder(out, (detector, seed, method))).recorded():
+            earlier = inputs if method == ORACLE else blind
+            if method != ORACLE or inputs.target_labels:
+                settings = fitted(settings_of(detector, seed, method), earlier, on_gpu)
+                folder.check_same(run_config(settings, earlier))
+    for key in plan:
         state["scores"].setdefault(json.dumps(key), None)
     write_text(record, json.dumps(state, indent=1))
 
-    for key, settings in plan.items():
+    for key in plan:
         folder = _folder(out, key)
         if not folder.model.exists():
             note(f"Running {key[2]} with {key[0]}, seed {key[1]}.")
@@ -106,7 +113,8 @@ def compare(
                 if key[2] == ORACLE
                 else _folder(out, (*key[:2], BASELINE)).checkpoint("burn-in")
             )
-            complete_run(runs[key], settings, folder, str(chosen), burn_in=shared)
+            given = replace(inputs, test=None) if key[2] == ORACLE else blind
+            complete_run(given, settings_of(*key), folder, str(chosen), burn_in=shared)
             state["scores"][json.dumps(key)] = None
         comparison = _score(out, state, inputs.test, str(chosen))
         write_text(record, json.dumps(state, indent=1))

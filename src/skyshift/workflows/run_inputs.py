@@ -35,7 +35,10 @@ class Inputs:
     model_fingerprint: str | None = None
 
     def at_model_resolution(self, data: Dataset | None) -> list[Sample]:
-        samples = data.samples if data else []
+        samples = [
+            s if s.gsd_m or not (own := own_gsd(s.image)) else replace(s, gsd_m=own)
+            for s in (data.samples if data else ())
+        ]
         return [part for s in samples for part in as_windows(resample_sample(s, self.card.gsd_m))]
 
     def record(self) -> dict[str, dict[str, str]]:

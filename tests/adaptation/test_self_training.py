@@ -1,0 +1,136 @@
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+import torch
+
+from skyshift.adaptation import vetting
+from skyshift.adaptation.adversarial import reverse_gradient
+from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
+from skyshift.adaptation.pasting import paste
+from skyshift.adaptation.pseudo_labels import pseudo_label
+from skyshift.adaptation.scale import estimate_scale, zoomed
+from skyshift.adaptation.survey import survey
+from skyshift.boxes import Detections, intersection
+from skyshift.data.dataset import Sample
+from skyshift.data.imagery.memory import ArrayImage
+from skyshift.inference.model import Model
+from skyshift.inference.predictor import ModelCard
+from skyshift.training.crops import Crop
+
+
+class Blobs:
+    """Finds bright blobs, and is surest of those 24 px wide."""
+
+    card = ModelCard(classes=("blob",), threshold=0.4)
+
+    def predict(self, images, min_score):
+        stats = cv2.connectedComponentsWithStats((images[0].max(-1) > 127).view(np.uint8))[2][1:]
+        boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]).astype(float)
+        scores = 0.95 * np.exp(-np.abs(np.log(stats[:, 2] / 24)))
+        return [Detections(boxes, scores, np.zeros(len(boxes), int))[scores >= min_score]]
+
+
+def squares(colours=((255, 255, 255),) * 16, **facts):
+    pixels, boxes = np.zeros((240, 240, 3), np.uint8), []
+    for index, colour in enumerate(colours):
+        x, y = 12 + index % 4 * 60, 18 + index // 4 * 60
+        pixels[y : y + 24, x : x + 24] = colour
+        boxes.append((x, y, x + 24, y + 24))
+    return Sample(
+        "a", ArrayImage(pixels), True, np.array(boxes, float), np.zeros(len(boxes), int), **facts
+    )
+
+
+@pytest.mark.parametrize("ratio", [1 / 3, 0.5, 1, 2])
+def test_scale_is_found_from_detections(ratio):
+    scale = estimate_scale(Model(Blobs()), [squares()], [zoomed(squares(), ratio)] * 2)
+    assert scale.ratio == pytest.approx(ratio, rel=0.05)
+
+
+def test_altitude_gives_the_scale_unless_detections_show_another_camera():
+    source, high = [squares(altitude_m=60)], squares(altitude_m=120)
+    same_camera = estimate_scale(Model(Blobs()), source, [zoomed(high, 0.5)])
+    assert (same_camera.ratio, same_camera.evidence) == (0.5, "altitude")
+    assert estimate_scale(Model(Blobs()), source, [high]).ratio == pytest.approx(1)
+
+
+def test_empty_ground_tells_no_scale_and_earns_no_merit():
+    empty = [squares([(0, 0, 0)])]
+    assert estimate_scale(Model(Blobs()), [squares()], empty).evidence is None
+    assert gather(Model(Blobs()), None, empty).merit == 0
+    assert gather(Model(Blobs()), None, [squares()]) == Evidence(0.4, None, 1.0, 16)
+
+
+@pytest.mark.parametrize(
+    ("source_ap50", "objects", "fault"),
+    [(0.88, 130, None), (0.6, 100, "drift"), (0.9, 10, "collapse"), (0.9, 400, "runaway")],
+)
+def test_faults(source_ap50, objects, fault):
+    start = Evidence(0.4, 0.9, 0.8, 100)
+    found = find_fault(Evidence(0.4, source_ap50, 0.9, objects), start, start)
+    assert found is None if fault is None else found.startswith(fault)
+
+
+@pytest.mark.parametrize(
+    ("merits", "faulty", "kept"),
+    [
+        ([0.7, 0.9, 0.8], [0, 0, 0], 1),
+        ([0.7, 0.9, 0.89], [0, 0, 0], 2),
+        ([0.7, 0.8, 0.99], [0, 0, 1], 1),
+        ([0.7, 0.69, 0.7], [0, 0, 0], 0),
+        ([0, 0, 0], [0, 0, 0], 0),
+    ],
+)
+def test_choice(merits, faulty, kept):
+    assert choose(merits, faulty) == kept
+
+
+def test_doubtful_detections_are_neither_object_nor_background():
+    sample = squares()
+    found = Detections(sample.boxes[:3], np.array([0.9, 0.5, 0.1]), np.array([0, 1, 0]))
+    (labelled,) = pseudo_label([sample], [found], sure=0.7, doubtful=0.3)
+    assert np.array_equal(labelled.boxes, sample.boxes[:1])
+    assert np.array_equal(labelled.ignore, sample.boxes[1:2]) and labelled.ignore_classes == [1]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_pasted_objects_lie_under_their_boxes_on_free_ground(seed):
+    sample = squares()
+    donor = Crop(sample.image.read(), sample.boxes, sample.classes)
+    taken = np.array([[0.0, 0, 240, 60]])
+    ground = Crop(np.full((240, 240, 3), 20, np.uint8), ignore=taken, ignore_classes=np.array([0]))
+    result = paste(ground, donor, 8, np.random.default_rng(seed))
+    seen = Blobs().predict(result.pixels[None], 0)[0].boxes
+    assert len(seen) and sorted(seen.tolist()) == sorted(result.boxes.tolist())
+    assert not intersection(result.boxes, taken).any() and ground.pixels.max() == 20
+
+
+def test_vetting_gives_the_best_scores_to_what_looks_like_the_labelled_objects(monkeypatch):
+    class Colours(torch.nn.Linear):
+        def forward_features(self, images):
+            return torch.nn.functional.avg_pool2d(images, 14).flatten(2).mT
+
+    monkeypatch.setattr(vetting, "load_encoder", lambda: Colours(1, 1))
+    scene = squares([(255, 0, 0), (0, 0, 255)] * 8)
+    red_only = replace(scene, boxes=scene.boxes[::2], classes=scene.classes[::2])
+    vetter = vetting.Vetter(Model(Blobs()), [red_only], torch.device("cpu"))
+    found = Detections(scene.boxes, np.linspace(0.5, 0.8, 16), scene.classes)
+    nothing, vetted = vetter.reorder([scene, scene], [Detections(), found])
+    assert vetted.scores[::2].min() > vetted.scores[1::2].max()
+    assert sorted(vetted.scores) == sorted(found.scores) and len(nothing) == 0
+
+
+def test_a_survey_is_bounded_and_spread_over_large_images():
+    large = [Sample(str(i), ArrayImage(np.zeros((2048, 2048), np.uint8))) for i in range(4)]
+    parts = survey(large, 4.2)
+    assert {part.name[0] for part in parts} == set("0123")
+    assert sum(np.prod(part.image.size) for part in parts) < 4.3e6
+
+
+def test_the_gradient_is_reversed_and_the_values_are_not():
+    values = torch.tensor([1.0, -2.0], requires_grad=True)
+    passed = reverse_gradient(values, 0.1)
+    passed.sum().backward()
+    assert torch.equal(passed, values) and values.grad.tolist() == pytest.approx([-0.1, -0.1])

@@ -1,0 +1,16 @@
+import subprocess
+import sys
+
+HELP = """
+import sys
+from skyshift.cli import main
+try:
+    main(["--help"])
+finally:
+    print("heavy:", sorted({"torch", "numpy", "PIL"} & set(sys.modules)))
+"""
+
+
+def test_help_imports_nothing_heavy():
+    out = subprocess.run([sys.executable, "-c", HELP], capture_output=True, text=True).stdout
+    assert "adapt" in out and "heavy: []" in out
