@@ -17,7 +17,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     """A pseudo-label must score this share of the way from the model's own threshold to one."""
     threshold: float | None = Field(default=None, gt=0, lt=1)
     """A fixed score for pseudo-labels, in the place of `strictness`."""
-    memory: float = Field(default=0.1, gt=0, le=1)
+    memory: float = Field(default=0.25, gt=0, le=1)
     """The share of a phase that the teacher averages over."""
     decay: float | None = Field(default=None, ge=0, lt=1)
     """A fixed decay for the teacher, in the place of `memory`."""
@@ -51,8 +51,8 @@ METHODS = {
     "hm": Recipe(styles=("hm",)),
     "pda": Recipe(styles=("pda",)),
     "fda+hm+pda": Recipe(styles=_ALL_STYLES),
-    "mean-teacher": Recipe(styles=_ALL_STYLES, teacher="hard"),
+    "mean-teacher": Recipe(styles=_ALL_STYLES, teacher="hard", memory=0.1),
     "adversarial": Recipe(adversarial=0.1),
-    "adaptive-teacher": Recipe(teacher="hard", adversarial=0.1, memory=0.25),
-    "aldi": Recipe(teacher="soft", masking=0.3, frozen_norm=True, memory=0.25),
+    "adaptive-teacher": Recipe(teacher="hard", adversarial=0.1),
+    "aldi": Recipe(teacher="soft", masking=0.3, frozen_norm=True),
 }

@@ -13,6 +13,7 @@ from skyshift.training.cache import ImageCache
 LEAST_VISIBLE = 0.4
 """An object that a crop cuts to less than this share becomes an ignore region."""
 LEAST_LENGTH = 4.0
+ALIGNED_ASPECT = 1.7
 
 _CORNERS = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]])
 # Objects seldom fill their box's corners, so a turned box is fitted to this rounded outline.
@@ -61,6 +62,10 @@ def cut(sample: Sample, view: View, side: int, cache: ImageCache) -> Crop:
     boxes = clip(whole, side, side)
     clear = area(boxes) > LEAST_VISIBLE * area(whole)
     clear &= (boxes[:, 2:] - boxes[:, :2]).max(1) >= LEAST_LENGTH
+    if view.degrees % 90 and sample.corners is None:
+        # A squarish box may hold a long object lying askew, so its turned box cannot be known.
+        sides = sample.boxes[:, 2:] - sample.boxes[:, :2]
+        clear &= sides.max(1) >= ALIGNED_ASPECT * sides.min(1)
     ignore = np.concatenate([clip(regions, side, side), boxes[~clear]])
     ignore_classes = np.concatenate([sample.ignore_classes, sample.classes[~clear]])
     seen = area(ignore) > 0

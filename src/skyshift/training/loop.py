@@ -38,7 +38,7 @@ class Phase:
     backbone_rate: float
     first_step: int = 0
     """Steps that earlier phases took."""
-    memory: float = 0.1
+    memory: float = 0.25
     """The share of the phase that the weight average looks back over."""
     decay: float | None = None
     """Of the weight average, in the place of `memory`."""

@@ -7,12 +7,12 @@ class CropSettings(BaseModel, frozen=True, extra="forbid"):
     side: int = Field(default=128, ge=64, multiple_of=32)
     batch: int = Field(default=12, ge=4)
     """Crops in a step, of all domains together, on each process."""
-    scales: tuple[PositiveFloat, PositiveFloat] = (0.5, 1.2)
+    scales: tuple[PositiveFloat, PositiveFloat] = (0.45, 1.1)
     smallest_length: PositiveFloat = 20
     """Large objects are shrunk past `scales`, down to this many pixels."""
-    object_share: float = Field(default=0.5, ge=0, le=1)
+    object_share: float = Field(default=0.45, ge=0, le=1)
     """Crops placed around an object; the others fall anywhere."""
-    upright_share: float = Field(default=0.6, ge=0, le=1)
+    upright_share: float = Field(default=0.8, ge=0, le=1)
     """Crops that are not turned: in an oblique view, things stand upright."""
-    free_turn_share: float = Field(default=0.15, ge=0, le=1)
+    free_turn_share: float = Field(default=0.1, ge=0, le=1)
     """Crops turned by any angle; the rest by quarter turns."""

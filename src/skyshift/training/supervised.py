@@ -29,7 +29,7 @@ class Supervised(Component):
         sampler: CropSampler,
         count: int,
         weight: float = 1.0,
-        revisit: float = 0.25,
+        revisit: float = 0.3,
     ) -> None:
         super().__init__()
         self.name, self.sampler, self.count = name, sampler, count

@@ -53,7 +53,7 @@ def start_accelerator(device: torch.device) -> Accelerator:
 class Run:
     def __init__(self, inputs: Inputs, settings: RunSettings, accelerator: Accelerator) -> None:
         self.inputs, self.settings, self.accelerator = inputs, settings, accelerator
-        self.domains = _domains(inputs, settings)
+        self.domains = domains_of(inputs, settings)
         self.history: list[dict] = []
         torch.manual_seed(settings.seed)
         classes = len(inputs.card.classes)
@@ -69,7 +69,7 @@ class Run:
         if not feeds:
             blank = [replace(sample, labelled=True) for sample in self.domains.target]
             feeds = replace(self.domains, source=blank).labelled_feeds(self.domains.crops.batch)
-        loop = Loop(self.start, self._phase("timing", 100, feeds), self.accelerator, 0)
+        loop = Loop(self.start, self.phase("timing", 100, feeds), self.accelerator, 0)
         marks = []
         for _ in range(12):
             loop.step()
@@ -83,7 +83,7 @@ class Run:
         settings, domains, recipe = self.settings, self.domains, self.settings.recipe
         detector, done = self.start, settings.burn_in_steps
         if self.inputs.source:
-            phase = self._phase("burn-in", done, domains.labelled_feeds(domains.crops.batch))
+            phase = self.phase("burn-in", done, domains.labelled_feeds(domains.crops.batch))
             detector = self._fit(detector, phase, burn_in or folder.checkpoint("burn-in"), folder)
         remaining = settings.steps - done
         if self.inputs.model:
@@ -104,7 +104,7 @@ class Run:
             components, labelled = method.components(index, self._quick(teacher), detector.channels)
             if labelled or recipe.teacher in ("hard", "soft"):
                 first_teacher = first_teacher or evidence
-            phase = self._adapting(self._phase(name, steps, components), done)
+            phase = self._adapting(self.phase(name, steps, components), done)
             model = replace(
                 teacher,
                 detector=self._fit(teacher.detector, phase, folder.checkpoint(name), folder),
@@ -156,7 +156,7 @@ class Run:
             models[best], models[0] if self.inputs.target else None, summary, self.history, shown
         )
 
-    def _phase(self, name: str, steps: int, components: list[Component]) -> Phase:
+    def phase(self, name: str, steps: int, components: list[Component]) -> Phase:
         settings, source = self.settings, self.inputs.source
         colour = source.photographs if source else True
         frozen_stem = settings.detector.pretrained
@@ -210,7 +210,7 @@ class Run:
         return broadcast_object_list([evidence])[0]
 
 
-def _domains(inputs: Inputs, settings: RunSettings) -> Domains:
+def domains_of(inputs: Inputs, settings: RunSettings) -> Domains:
     source, held_out = [], None
     if inputs.source:
         trained_on, held_out = hold_out(
