@@ -1,0 +1,197 @@
+"""Speed of training and of the network, beside Ultralytics' nano models. Run it on a quiet machine.
+
+--peers is the Python of another environment, which has ultralytics and onnx installed.
+"""
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from functools import partial
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+import onnxruntime
+import torch
+from harness import chosen, markdown, parser, publish, remembered
+
+import skyshift
+from skyshift.models import yolo
+from skyshift.models.spec import DETECTORS
+from skyshift.models.storage import build_detector
+from skyshift.training import loop, supervised
+from skyshift.workflows.adapt import fitted
+from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run_inputs import read_inputs
+from skyshift.workflows.run_settings import resolve_settings
+
+PEERS = Path(__file__).parent / "peers"
+# skyshift tunes glibc's allocator for itself, so the peer gets the same help.
+KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "2000000000", "MALLOC_MMAP_MAX_": "0"}
+
+
+def timed_command(*arguments: object) -> list[float]:
+    """Wall seconds, and peak memory in GB."""
+    started = time.perf_counter()
+    process = subprocess.Popen([sys.executable, "-m", "skyshift", *map(str, arguments)])
+    _, status, usage = os.wait4(process.pid, 0)
+    if status:
+        sys.exit(f"skyshift {arguments[0]} failed")
+    return [time.perf_counter() - started, usage.ru_maxrss / 1e6]
+
+
+def network(args) -> None:
+    folder, frame = args.work / "onnx", torch.rand(1, 3, 544, 1024)
+    folder.mkdir(parents=True, exist_ok=True)
+    subprocess.run([args.peers, PEERS / "export_ultralytics.py", folder], check=True)
+    for name, spec in DETECTORS.items():
+        torch.onnx.export(
+            build_detector(spec, 2).eval(), (frame,), folder / f"{name}.onnx", dynamo=False
+        )
+    options, milliseconds = onnxruntime.SessionOptions(), {}
+    options.intra_op_num_threads = os.cpu_count()
+    for name in (*DETECTORS, "yolo11n", "yolo26n"):
+        session, times = onnxruntime.InferenceSession(folder / f"{name}.onnx", options), []
+        for _ in range(40):
+            started = time.perf_counter()
+            session.run(None, {session.get_inputs()[0].name: frame.numpy()})
+            times.append(time.perf_counter() - started)
+        milliseconds[name] = 1000 * np.median(times)
+    rows = [
+        [name, f"{ms:.1f}", f"{milliseconds['yolo26n'] / ms:.2f}×"]
+        for name, ms in milliseconds.items()
+    ]
+    publish(
+        "network", markdown(["network", "ms a frame", "frames a second, against YOLO26n"], rows)
+    )
+
+
+def step(args) -> None:
+    parts = {
+        "loading and cropping": [
+            (supervised.Supervised, "prepare"),
+            (supervised.Supervised, "after_step"),
+        ],
+        "colour": [(loop, "strong_view")],
+        "assignment": [(yolo, "assign"), (yolo, "ignored")],
+    }
+    spent, rows = Counter(), []
+
+    def clocked(part, function):
+        def call(*arguments):
+            started = time.perf_counter()
+            result = function(*arguments)
+            spent[part] += time.perf_counter() - started
+            return result
+
+        return call
+
+    for part, places in parts.items():
+        for owner, attribute in places:
+            patch.object(owner, attribute, clocked(part, getattr(owner, attribute))).start()
+    for name in chosen(args):
+        inputs = read_inputs(args.data / name / "source")
+        run = Run(
+            inputs,
+            fitted(resolve_settings(None, False), inputs, False),
+            start_accelerator(torch.device("cpu")),
+        )
+        feeds = run.domains.labelled_feeds(run.domains.crops.batch)
+        stepping = clocked(
+            "step", loop.Loop(run.start, run.phase("profile", 1000, feeds), run.accelerator, 0).step
+        )
+        spent.clear()
+        for _ in range(200):
+            stepping()
+        shares = [spent[part] / spent["step"] for part in parts]
+        rows.append(
+            [
+                name,
+                f"{5 * spent['step']:.0f}",
+                *(f"{share:.1%}" for share in (*shares, sum(shares))),
+            ]
+        )
+    patch.stopall()
+    publish("step", markdown(["benchmark", "ms a step", *parts, "together"], rows))
+
+
+def race(args) -> None:
+    name = args.only or "region"
+    data, peer, work = args.data / name, args.work / "peers" / name, args.work / "race" / name
+    if not (peer / "seconds.json").exists():
+        subprocess.run(
+            [args.peers, PEERS / "train_ultralytics.py", data, peer],
+            check=True,
+            env=os.environ | KEEP_MEMORY,
+        )
+    results = {
+        "YOLO11n, from scratch": (
+            json.loads((peer / "seconds.json").read_text()),
+            peer / "found.json",
+        )
+    }
+    work.mkdir(parents=True, exist_ok=True)
+    (work / "scratch.toml").write_text("[detector]\npretrained = false\n")
+    for label, options in {
+        "yolo, pretrained, 1,000 steps": ["--steps", 1000],
+        "yolo, from scratch, 2,000 steps": ["--steps", 2000, "--config", work / "scratch.toml"],
+        "yolo-fast, pretrained, 1,500 steps": ["--steps", 1500, "--detector", "yolo-fast"],
+    }.items():
+        run = work / "".join(filter(str.isalnum, label))
+        measure = partial(
+            timed_command, "train", data / "source", "--out", run, "--overwrite", *options
+        )
+        results[label] = remembered(run.with_suffix(".json"), measure)[0], run
+    rows, peer_seconds = [], next(iter(results.values()))[0]
+    for label, (seconds, model) in results.items():
+        scores = skyshift.evaluate(model, data / "test")
+        rows.append(
+            [
+                label,
+                f"{seconds:.0f}",
+                f"{seconds / peer_seconds:.0%}",
+                f"{100 * scores.ap50:.1f}",
+                f"{100 * scores.ap:.1f}",
+            ]
+        )
+    publish(
+        f"race {name}", markdown(["model", "seconds", "of the peer's time", "AP50", "AP"], rows)
+    )
+
+
+def defaults(args) -> None:
+    rows = []
+    for name in chosen(args):
+        data, run = args.data / name, args.work / "defaults" / name
+        measure = partial(
+            timed_command, "adapt", data / "source", data / "target", "--out", run, "--overwrite"
+        )
+        seconds, gigabytes = remembered(run.with_suffix(".json"), measure)
+        rows.append(
+            [
+                name,
+                f"{seconds / 60:.1f}",
+                f"{gigabytes:.1f}",
+                f"{100 * skyshift.evaluate(run, data / 'test').ap50:.1f}",
+            ]
+        )
+    publish("defaults", markdown(["benchmark", "minutes", "peak GB", "AP50"], rows))
+
+
+def main() -> None:
+    parts = {part.__name__: part for part in (network, step, race, defaults)}
+    arguments = parser(__doc__)
+    arguments.add_argument("--peers", type=Path)
+    arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
+    args = arguments.parse_args()
+    if not args.peers and {"network", "race"} & set(args.parts):
+        arguments.error("network and race need --peers")
+    for name in args.parts:
+        parts[name](args)
+
+
+if __name__ == "__main__":
+    main()
