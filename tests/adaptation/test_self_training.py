@@ -134,3 +134,9 @@ def test_the_gradient_is_reversed_and_the_values_are_not():
     passed = reverse_gradient(values, 0.1)
     passed.sum().backward()
     assert torch.equal(passed, values) and values.grad.tolist() == pytest.approx([-0.1, -0.1])
+
+
+def test_a_survey_of_labelled_photos_finds_their_objects():
+    image, box = ArrayImage(np.zeros((3000, 4000), np.uint8)), np.array([[3500.0, 80, 3540, 99]])
+    photos = [Sample(str(i), image, True, box, np.array([0])) for i in range(5)]
+    assert [len(part.boxes) for part in survey(photos, 5)] == [1] * 5

@@ -70,7 +70,7 @@ def test_data_larger_than_the_cache_is_all_seen_and_seldom_decoded(monkeypatch):
     monkeypatch.setattr(ArrayImage, "read", lambda image: reads.update([id(image)]) or read(image))
     cache = ImageCache(4_000_000)
     sampler = CropSampler(samples, CropSettings(side=64, batch=8), cache)
-    for step in range(60):
+    for step in range(120):
         assert len(sampler.draw(8, step, np.random.default_rng(step))) == 8
         assert cache.held_bytes <= cache.limit_bytes
     assert len(reads) == 40 and reads.total() < 60
@@ -95,3 +95,16 @@ def test_the_strong_view_changes_colour_but_not_geometry():
     assert len({round(float(image.mean()), 4) for image in changed}) == 8
     for grey in changed.mean(1):
         assert ((grey > (grey.min() + grey.max()) / 2) != (images[0, 0] > 0.5)).sum() < 12
+
+
+def test_the_few_large_photos_with_objects_are_in_every_step():
+    image = ArrayImage(np.zeros((1500, 2000), np.uint8))
+    box = {"boxes": np.array([[900.0, 700, 940, 720]]), "classes": np.array([0])}
+    samples = [Sample(str(i), image, True, **(box if i % 50 == 0 else {})) for i in range(500)]
+    sampler, seen = CropSampler(samples, CropSettings(side=64), ImageCache(10**8)), set()
+    for step in range(0, 1500, 10):
+        crops = sampler.draw(12, step, np.random.default_rng(step))
+        assert any(len(crop.boxes) for crop in crops)
+        seen |= {sampler.samples[crop.origin[0]].name for crop in crops}
+    assert {str(i) for i in range(0, 500, 50)} <= seen and max(map(int, seen)) > 450
+    assert len(seen) > 250

@@ -215,3 +215,32 @@ def test_the_demo_scores_before_and_after_and_draws_them():
     summary = skyshift.demo("demo", steps=4, method="hm", config="tiny.toml")
     assert summary.test["images"] == summary.unadapted_test["images"] == 50
     assert Path("demo/before-after.jpg").stat().st_size > 10_000
+
+
+def test_saved_labels_never_replace_data_unasked(monkeypatch):
+    interrupt(monkeypatch, 2)
+    with pytest.raises(SkyshiftError, match="test: already exists"):
+        adapt("run", save_labels="test")
+    with pytest.raises(SkyshiftError, match="would replace the input"):
+        adapt("run", images="test/images", save_labels="test", overwrite=True)
+    with pytest.raises(SkyshiftError, match="lies in the input"):
+        adapt("run", save_labels="target/labels")
+    assert Path("test/annotations.json").exists()
+
+
+def test_scores_on_training_images_are_not_passed_off_as_held_out():
+    summary = skyshift.train("source", out="run", test="source", steps=2, config="tiny.toml")
+    assert summary.images == {"source": 6} and "6 of the 6 test images" in summary.warnings[0]
+    assert "AP50 on training images" in Path("run/report.html").read_text()
+
+
+def test_target_labels_may_be_all_background():
+    labels = json.loads(Path("test/annotations.json").read_text()) | {"annotations": []}
+    Path("test/annotations.json").write_text(json.dumps(labels))
+    assert adapt("run", target_labels="test", steps=3).images["labelled target"] == 4
+
+
+def test_a_model_with_target_labels_is_judged_on_them():
+    skyshift.train("source", out="trained", steps=2, config="tiny.toml")
+    summary = adapt("run", source="trained", target_labels="test", steps=3)
+    assert all(candidate.source_ap50 is not None for candidate in summary.candidates)

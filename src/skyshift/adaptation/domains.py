@@ -11,6 +11,7 @@ from skyshift.training.settings import CropSettings
 from skyshift.training.supervised import Supervised
 
 CACHE_BYTES = 1400 * 2**20
+HELD_OUT_MEGAPIXELS = 25
 
 
 @dataclass
@@ -23,6 +24,8 @@ class Domains:
     """Unlabelled."""
     labelled_target: Sequence[Sample]
     crops: CropSettings
+    truly_held_out: bool = True
+    """False where images were too few to spare, and `held_out` is trained on too."""
     cache: ImageCache = field(default_factory=lambda: ImageCache(CACHE_BYTES))
 
     def sampler(

@@ -72,7 +72,7 @@ def find_fault(candidate: Evidence, unadapted: Evidence, teacher: Evidence | Non
     """What went wrong in self-training, in words for the user; None if nothing shows."""
     before, after = unadapted.source_ap50, candidate.source_ap50
     if before is not None and after is not None and after < before * (1 - MOST_DRIFT):
-        return f"drift: AP50 on held-out source images fell from {before:.1%} to {after:.1%}"
+        return f"drift: AP50 on labelled images fell from {before:.1%} to {after:.1%}"
     if teacher is None or teacher.objects is None or candidate.objects is None:
         return None
     counts = f"it finds {candidate.objects} objects where its teacher found {teacher.objects}"

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 
 from skyshift.adaptation.adversarial import Adversarial
-from skyshift.adaptation.domains import Domains
+from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
 from skyshift.adaptation.masking import Masking
 from skyshift.adaptation.pseudo_labels import PseudoLabelled, pseudo_label
 from skyshift.adaptation.recipes import Recipe
@@ -28,7 +28,7 @@ MATCHED_SCALES = (0.75, 1.3)
 FAR_SCALE = 1.5
 """Past this ratio the first round learns the new scale from the source, before any labelling."""
 PSEUDO_LABELLED_SHARE = 0.4
-WEAKEST_VETTED = 0.12
+WEAKEST_VETTED, VETTING_MEGAPIXELS = 0.12, 30
 DOUBTFUL = 0.7
 """Of the model's own threshold: detections below this are taught as background."""
 
@@ -47,7 +47,8 @@ class Method:
         self.held_out: Dataset | None = domains.held_out
         if domains.held_out and self.far:
             own = domains.held_out.samples
-            self.held_out = replace(domains.held_out, samples=[*own, *self._at_target_scale(own)])
+            scaled = self._at_target_scale(own, HELD_OUT_MEGAPIXELS)
+            self.held_out = replace(domains.held_out, samples=[*own, *scaled])
         self._vetter: Vetter | None = None
 
     def components(
@@ -110,10 +111,12 @@ class Method:
         found = list(track(detections, "labelling the target", len(target)))
         if self.recipe.vet and self.domains.source:
             if self._vetter is None:
-                examples = self._at_target_scale(survey(self.domains.source, 30))
+                examples = self._at_target_scale(self.domains.source, VETTING_MEGAPIXELS)
                 self._vetter = Vetter(teacher, examples, self.device)
             found = self._vetter.reorder(target, found)
         return pseudo_label(target, found, self.recipe.pseudo_label_threshold(own), DOUBTFUL * own)
 
-    def _at_target_scale(self, samples: Sequence[Sample]) -> list[Sample]:
-        return [zoomed(sample, self.scale.ratio) for sample in samples]
+    def _at_target_scale(self, samples: Sequence[Sample], megapixels: float) -> list[Sample]:
+        ratio = self.scale.ratio
+        # Slight enlarging may pass the budget; that is cheaper than losing examples.
+        return [zoomed(s, ratio) for s in survey(samples, megapixels / max(1, ratio**2 / 2))]

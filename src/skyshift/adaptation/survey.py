@@ -7,8 +7,7 @@ import numpy as np
 from skyshift.data.dataset import Sample
 from skyshift.data.imagery.memory import ArrayImage
 from skyshift.data.imagery.opening import for_windows
-from skyshift.data.labels.collector import upright_corners
-from skyshift.data.windows import Scene
+from skyshift.data.windows import Scene, grid_of
 
 SIDE = 1024
 
@@ -30,13 +29,12 @@ def survey(samples: Sequence[Sample], megapixels: float) -> list[Sample]:
 
 
 def _windows(sample: Sample, most: int, rng: np.random.Generator) -> list[Sample]:
-    xs, ys = (np.linspace(0, n, -(-n // SIDE) + 1).astype(int) for n in sample.image.size)
-    grid = [
-        (xs[i], ys[j], xs[i + 1], ys[j + 1]) for j in range(len(ys) - 1) for i in range(len(xs) - 1)
-    ]
+    """Windows with labelled objects come first, since scores rest on them."""
+    grid = rng.permutation(np.array(grid_of(sample.image.size, SIDE)))
+    centres = (sample.boxes[:, None, :2] + sample.boxes[:, None, 2:]) / 2
+    empty = ~((centres >= grid[:, :2]) & (centres < grid[:, 2:])).all(-1).any(0)
     scene, image, parts = Scene(sample), for_windows(sample.image), []
-    for x1, y1, x2, y2 in rng.permutation(grid)[:most].tolist():
-        corners = upright_corners(np.array([[x1, y1, x2, y2]], float))[0]
-        pixels = ArrayImage(image.read((x1, y1, x2, y2)).copy())
-        parts.append(scene.part(f"{sample.name}@{x1},{y1}", pixels, corners))
+    for x1, y1, x2, y2 in grid[np.argsort(empty, kind="stable")[:most]].tolist():
+        window = x1, y1, x2, y2
+        parts.append(scene.window(window, ArrayImage(image.read(window).copy())))
     return parts

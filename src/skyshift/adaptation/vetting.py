@@ -57,7 +57,10 @@ class Vetter:
             if len(hits) >= MOST_EXAMPLES:
                 break
         self.features = self._describe(source, examples)
-        self.classes, self.hits = Detections.join(examples).classes, torch.tensor(hits)
+        self.classes, self.hits = (
+            Detections.join(examples).classes,
+            torch.tensor(hits, dtype=torch.bool),
+        )
 
     def reorder(self, samples: Sequence[Sample], found: list[Detections]) -> list[Detections]:
         """Deal each class's scores out again, the best to what both opinions favour.

@@ -36,6 +36,7 @@ def command(
     split: reading.Split = None,
     images: reading.Images = None,
     gsd_m: reading.Gsd = None,
+    target_split: training.TargetSplit = None,
     target_gsd_m: training.TargetGsd = None,
     area: reading.Area = None,
     point_size: reading.PointSize = None,

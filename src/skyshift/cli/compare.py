@@ -33,6 +33,12 @@ def command(
     classes: reading.Classes = None,
     gsd_m: reading.Gsd = None,
     target_gsd_m: training.TargetGsd = None,
+    split: reading.Split = None,
+    target_split: training.TargetSplit = None,
+    images: reading.Images = None,
+    area: reading.Area = None,
+    point_size: reading.PointSize = None,
+    voc_origin: reading.VocOrigin = None,
 ) -> None:
     """Compare methods, detectors and seeds at equal budgets."""
     options = dict(locals())

@@ -23,6 +23,7 @@ def command(
     config: training.Config = None,
     overwrite: training.Overwrite = False,
     format: reading.Format = None,
+    test_format: training.NamedFormat = None,
     classes: reading.Classes = None,
     split: reading.Split = None,
     images: reading.Images = None,

@@ -31,6 +31,9 @@ TargetGsd = Annotated[
     float | None,
     Option("--target-gsd", help="Ground metres a pixel of the target and test images."),
 ]
+TargetSplit = Annotated[
+    str | None, Option(metavar="NAME", help="Of a target with splits: train, val, test or all.")
+]
 NamedFormat = Annotated[
     str | None, Option(metavar="NAME", help="Its format, if it is not recognised.")
 ]

@@ -24,6 +24,11 @@ class Scene:
         self._lefts = sample.boxes[self._by_left, 0]
         self._widest = (sample.boxes[:, 2] - sample.boxes[:, 0]).max(initial=0)
 
+    def window(self, window: Window, image: ImageSource) -> Sample:
+        """The sample for `image`, which shows an upright window of the scene."""
+        corners = upright_corners(np.array([window], float))[0]
+        return self.part(f"{self.sample.name}@{window[0]},{window[1]}", image, corners)
+
     def part(
         self, name: str, image: ImageSource, corners: Floats, square: float | None = None
     ) -> Sample:
@@ -86,6 +91,12 @@ def ignored_share(sample: Sample) -> float:
     return float(covered.mean())
 
 
+def grid_of(size: tuple[int, int], side: int) -> list[Window]:
+    """Equal windows of at most `side` that cover an image, row by row."""
+    xs, ys = (np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in size)
+    return [(x1, y1, x2, y2) for (y1, y2), (x1, x2) in product(pairwise(ys), pairwise(xs))]
+
+
 def as_windows(sample: Sample, side: int = WINDOW_SIDE) -> list[Sample]:
     """A large raster as windows to train on, without those that are empty or wholly ignored.
 
@@ -94,12 +105,14 @@ def as_windows(sample: Sample, side: int = WINDOW_SIDE) -> list[Sample]:
     image = sample.image
     if not isinstance(image, RasterImage) or max(image.size) <= 2 * side:
         return [sample]
-    xs, ys = (np.linspace(0, n, math.ceil(n / side) + 1).astype(int).tolist() for n in image.size)
     scene, parts = Scene(sample), []
-    for (y1, y2), (x1, x2) in product(pairwise(ys), pairwise(xs)):
-        window: Window = (x1, y1, x2, y2)
-        corners = upright_corners(np.array([window], float))[0]
-        part = scene.part(f"{sample.name}@{x1},{y1}", image.view(window), corners)
+    for window in grid_of(image.size, side):
+        part = scene.window(window, image.view(window))
         if len(part.boxes) or (ignored_share(part) < 1 and image.data_share(window) > 0):
             parts.append(part)
     return parts
+
+
+def has_data(sample: Sample) -> bool:
+    image = sample.image
+    return not isinstance(image, RasterImage) or image.data_share((0, 0, *image.size)) > 0

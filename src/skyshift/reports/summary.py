@@ -8,7 +8,7 @@ class Candidate(BaseModel):
     step: int
     threshold: float
     source_ap50: float | None
-    """On held-out source images, at their own scale and at the target's."""
+    """On held-out labelled images, at their own scale and at the target's."""
     agreement: float | None
     objects: int | None
     merit: float
@@ -28,6 +28,7 @@ class RunSummary(BaseModel):
     scale_evidence: str | None = None
     images: dict[str, int]
     candidates: list[Candidate]
+    warnings: list[str] = []
     test: dict | None = None
     """Scores of the kept model on `--test`, as `evaluate --json` prints them."""
     unadapted_test: dict | None = None

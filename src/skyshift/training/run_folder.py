@@ -51,7 +51,8 @@ class RunFolder:
     def recorded(self) -> dict[str, Any]:
         """The configuration of the run that is already here, if there is one."""
         config = read_toml(self.config) if self.config.is_file() else {}
-        return config if "data" in config else {}
+        data = config.get("data")
+        return config if isinstance(data, dict) and "fingerprint" in str(data) else {}
 
     def check(self, overwrite: bool, inputs: tuple[Path, ...]) -> None:
         """Refuse, before any slow work, a folder that holds anything but an unfinished run."""
@@ -68,7 +69,7 @@ class RunFolder:
         if recorded and changes:
             raise SkyshiftError(
                 f"{self.path}: holds a run with other settings or data ({'; '.join(changes)}). "
-                "Repeat its command to resume it, or pass --overwrite to start again."
+                "Restore these to resume it, or pass --overwrite to start again."
             )
 
     def clear(self) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from skyshift.boxes import Floats
+from skyshift.boxes import Floats, Ints
 from skyshift.data.dataset import Sample
 from skyshift.training.cache import ImageCache
 from skyshift.training.crops import Crop, View, cut
@@ -17,10 +17,27 @@ Spot = tuple[int, float, float]
 
 DECODED_PER_USED = 3
 """When the data outgrows the cache: pixels newly decoded for each pixel trained on."""
+STEPS_A_PASS, MOST_DECODED = 1500, 8e6
+"""Large photos change faster, so that a run sees them all, up to this many pixels a step."""
+
+
+class _Pool:
+    """A run of images that fits in `room` bytes, and slides along `members` as steps pass."""
+
+    def __init__(self, members: Ints, pixels: float, room: float, used: int) -> None:
+        self.members = members
+        self.size = min(len(members), max(1, int(room / (3 * pixels))))
+        self.complete = self.size == len(members)
+        in_time = min(len(members) / STEPS_A_PASS, MOST_DECODED / pixels)
+        self.turnover = max(DECODED_PER_USED * used / pixels, in_time)
+
+    def at(self, step: int) -> Ints:
+        places = int(step * self.turnover) + np.arange(self.size)
+        return self.members[places % max(1, len(self.members))]
 
 
 class CropSampler:
-    """Draws crops from samples, most of them around an object, and rare classes more often.
+    """Draws crops from samples, many of them around an object, and rare classes more often.
 
     `zoom` enlarges every crop.
     """
@@ -34,15 +51,19 @@ class CropSampler:
     ) -> None:
         self.settings, self.cache, self.zoom = settings, cache, zoom
         self.samples = [samples[i] for i in np.random.default_rng(0).permutation(len(samples))]
-        pixels = np.mean(
-            [0 if s.image.windowed else np.prod(s.image.size) for s in self.samples[:32]]
-        )
-        self._resident = int(np.clip(cache.limit_bytes / 2 / (3 * pixels + 1), 1, len(samples)))
-        self._turnover = DECODED_PER_USED * settings.batch * settings.side**2 / max(pixels, 1)
         counts = np.bincount(np.concatenate([sample.classes for sample in self.samples]))
         self._rarity = 1 / np.sqrt(np.maximum(counts, 1))
         # The root keeps a few crowded images from taking most of the crops.
         self._interest = np.sqrt([self._rarity[sample.classes].sum() for sample in self.samples])
+
+        sizes = [1 if s.image.windowed else np.prod(s.image.size) for s in self.samples[:32]]
+        pixels, room = float(np.mean(sizes)), cache.limit_bytes / 2
+        everything, used = np.arange(len(samples)), settings.batch * settings.side**2
+        self._anywhere = self._with_objects = _Pool(everything, pixels, room, used)
+        if not self._anywhere.complete:
+            # Images with objects may be so few that a single pool would often hold none.
+            self._anywhere = _Pool(everything, pixels, room / 2, used // 2)
+            self._with_objects = _Pool(np.flatnonzero(self._interest), pixels, room / 2, used // 2)
 
     def draw(
         self,
@@ -53,8 +74,7 @@ class CropSampler:
         spots: Sequence[Spot] = (),
     ) -> list[Crop]:
         """`count` crops, of which the first ones hold `spots`."""
-        # Crops come from a run of images that fits the cache, and slides along as steps pass.
-        pool = (int(step * self._turnover) + np.arange(self._resident)) % len(self.samples)
+        pool = self._with_objects.at(step)
         interest, rest = self._interest[pool], count - len(spots)
         aimed = min(rest, int(count * self.settings.object_share + rng.random())) * interest.any()
         places: list[tuple[int, Floats | None]] = [(i, np.array([x, y, x, y])) for i, x, y in spots]
@@ -62,7 +82,9 @@ class CropSampler:
             odds = self._rarity[self.samples[index].classes]
             box = self.samples[index].boxes[rng.choice(len(odds), p=odds / odds.sum())]
             places.append((int(index), box))
-        places += [(int(index), None) for index in rng.choice(pool, rest - aimed)]
+        places += [
+            (int(index), None) for index in rng.choice(self._anywhere.at(step), rest - aimed)
+        ]
         origins = [(index, self._view(self.samples[index], at, rng)) for index, at in places]
         return list((workers.map if workers else map)(self._cut, origins))
 

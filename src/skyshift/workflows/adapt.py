@@ -9,7 +9,7 @@ from skyshift.console import note, track
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_writable, write_dataset
 from skyshift.errors import SkyshiftError
-from skyshift.evaluation.coco import LOWEST_SCORE, score
+from skyshift.evaluation.coco import score
 from skyshift.files import StrPath, write_text
 from skyshift.inference.model import Model
 from skyshift.models.devices import pick_device
@@ -18,9 +18,10 @@ from skyshift.models.storage import StoredModel, save_model
 from skyshift.reports.run_report import Tested, write_run_report
 from skyshift.reports.summary import RunSummary
 from skyshift.training.run_folder import RunFolder
+from skyshift.workflows.evaluate import detect_for_scoring
 from skyshift.workflows.run import Outcome, Run, start_accelerator
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
-from skyshift.workflows.run_settings import RunSettings, fit_crops, resolve_settings
+from skyshift.workflows.run_settings import RunSettings, resolve_settings, side_for, with_crop_side
 
 SOURCE_FREE_STEP_SHARE = 0.3
 
@@ -56,13 +57,19 @@ def adapt(
         config, chosen.type != "cpu", method=method, detector=detector, backbone=backbone,
         steps=steps, minutes=minutes, seed=seed,
     )  # fmt: skip
-    given = paths_of(source, target, target_labels, test)
-    folder.check(overwrite, given)
+    given = paths_of(
+        source, target, target_labels, test, reading.get("images"), reading.get("area")
+    )
+    # A run may be repeated from its own config.toml, but a user's file of that name is an input.
+    folder.check(overwrite, given if folder.recorded() else given + paths_of(config))
     if save_labels is not None:
-        resuming = bool(folder.recorded())
-        check_writable(
-            labels_format, Path(save_labels), overwrite or resuming, (*given, folder.path)
-        )
+        check_writable(labels_format, Path(save_labels), overwrite, (*given, folder.path))
+        for path in given:
+            if Path(save_labels).resolve().is_relative_to(path.resolve()):
+                raise SkyshiftError(
+                    f"{save_labels}: lies in the input {path}, and would be read as part of it "
+                    "next time. Choose another --save-labels."
+                )
     inputs = read_inputs(source, target, target_labels, test, **reading)
     if inputs.model and (detector or backbone):
         raise SkyshiftError(
@@ -91,6 +98,8 @@ def complete_run(
         steps = recorded.get("steps") or run.steps_in(settings.minutes)
         settings = run.settings = settings.model_copy(update={"steps": steps})
     config = run_config(settings, inputs)
+    if accelerator.num_processes > 1:
+        config["data"]["processes"] = accelerator.num_processes
     if not overwrite:
         folder.check_same(config)
     accelerator.wait_for_everyone()
@@ -100,7 +109,6 @@ def complete_run(
     outcome = run.train(folder, burn_in)
     if accelerator.is_main_process:
         _write_results(outcome, inputs, settings, folder, str(accelerator.device), labels)
-    accelerator.wait_for_everyone()
     return outcome.summary
 
 
@@ -111,8 +119,7 @@ def run_config(settings: RunSettings, inputs: Inputs) -> dict[str, Any]:
 def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
     """The settings with what only the data can decide."""
     if inputs.source:
-        data = replace(inputs.source, samples=inputs.at_model_resolution(inputs.source))
-        return fit_crops(settings, data, on_gpu)
+        return with_crop_side(settings, side_for(inputs.at_model_resolution(inputs.source)), on_gpu)
     assert inputs.model is not None
     if inputs.target is None:
         raise SkyshiftError(
@@ -125,9 +132,7 @@ def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
     changes: dict[str, Any] = {"detector": inputs.model.spec}
     if "steps" not in settings.model_fields_set:
         changes["steps"] = round(settings.steps * SOURCE_FREE_STEP_SHARE)
-    if "side" not in settings.crops.model_fields_set:
-        changes["crops"] = settings.crops.model_copy(update={"side": inputs.model.crop_side})
-    return settings.model_copy(update=changes)
+    return with_crop_side(settings.model_copy(update=changes), inputs.model.crop_side, on_gpu)
 
 
 def _write_results(
@@ -160,8 +165,7 @@ def _write_results(
 
 
 def _test(model: Model, test: Dataset) -> Tested:
-    detections = model.detect_samples(test.samples, threshold=LOWEST_SCORE)
-    found = list(track(detections, "scoring", len(test)))
+    found = detect_for_scoring(model, test)
     return Tested(test, found, score(test, found, threshold=model.card.threshold))
 
 

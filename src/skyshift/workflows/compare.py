@@ -48,6 +48,9 @@ def compare(
     other run sees them. Finished runs are kept, so a later call resumes, or adds to the table.
     """
     out, chosen = Path(out), pick_device(device)
+    accelerator = start_accelerator(chosen)
+    if accelerator.num_processes > 1:
+        raise SkyshiftError("compare runs in one process. Start it without torchrun or accelerate.")
     on_gpu, record = chosen.type != "cpu", out / "comparison.json"
     check_output(out, overwrite or record.exists(), paths_of(source, target, test, target_labels))
     names = list(dict.fromkeys([BASELINE, *methods, *([ORACLE] if target_labels else [])]))
@@ -88,9 +91,9 @@ def compare(
                 "Repeat that, or pass --overwrite."
             )
         if "steps" not in state:
-            state["steps"] = Run(
-                blind, fitted(first, blind, on_gpu), start_accelerator(chosen)
-            ).steps_in(first.minutes)
+            state["steps"] = Run(blind, fitted(first, blind, on_gpu), accelerator).steps_in(
+                first.minutes
+            )
         length.update(steps=state["steps"], minutes=None)
 
     # One table, one budget: every run begun earlier must be what this call would make of it.

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from skyshift.boxes import Ints
+from skyshift.boxes import Detections, Ints
 from skyshift.console import note, track
 from skyshift.data.classes import (
     DROPPED,
@@ -82,11 +82,16 @@ def evaluate(
         mapping = _class_indices(known, dataset, classes, "The model")
         dataset = replace(dataset, samples=[s for s in dataset.samples if s.labelled])
         check_images(dataset)
-        detections = model.detect_samples(dataset.samples, threshold=min(threshold, LOWEST_SCORE))
-        found = list(track(detections, "Detecting", len(dataset)))
+        found = detect_for_scoring(model, dataset, threshold)
     found = [replace(part, classes=mapping[part.classes]) for part in found]
     found = [part[part.classes >= 0] for part in found]
     return score(dataset, found, threshold=threshold or 0.0, strict_coco=strict_coco)
+
+
+def detect_for_scoring(model: Model, dataset: Dataset, threshold: float = 1) -> list[Detections]:
+    """Detections down to the weakest that AP needs, or to `threshold` if that is lower."""
+    detections = model.detect_samples(dataset.samples, threshold=min(threshold, LOWEST_SCORE))
+    return list(track(detections, "Detecting", len(dataset)))
 
 
 def _part_for(results: Results, dataset: Dataset, split: str | None) -> Dataset:

@@ -6,14 +6,16 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator
+from accelerate import Accelerator, PartialState
 from accelerate.utils import broadcast_object_list
 
-from skyshift.adaptation.domains import Domains
+from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.methods import Method
 from skyshift.adaptation.survey import survey
-from skyshift.data.dataset import Sample
+from skyshift.data.dataset import Dataset, Sample
+from skyshift.data.overlap import apart_from
+from skyshift.data.windows import has_data
 from skyshift.errors import SkyshiftError
 from skyshift.inference.model import Model
 from skyshift.models.interface import Detector
@@ -27,7 +29,7 @@ from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.run_inputs import Inputs
 from skyshift.workflows.run_settings import RunSettings
 
-HELD_OUT_MEGAPIXELS, WATCHED_MEGAPIXELS = 25, 16
+WATCHED_MEGAPIXELS = 16
 TRAINING_TIME_SHARE = 0.8
 """Of `--minutes` in a run with a teacher; the rest goes to labelling and checking the target."""
 
@@ -46,6 +48,11 @@ class Outcome:
 def start_accelerator(device: torch.device) -> Accelerator:
     if device.index is not None:
         os.environ["ACCELERATE_TORCH_DEVICE"] = str(device)
+    if (started := PartialState(cpu=device.type == "cpu").device).type != device.type:
+        raise SkyshiftError(
+            f"--device {device}: this Python process already trains on {started}, and cannot "
+            "change. Start another."
+        )
     # The loop chooses its own precision.
     return Accelerator(cpu=device.type == "cpu", mixed_precision="no")
 
@@ -135,7 +142,7 @@ class Run:
         used_target = bool(domains.target) and recipe.uses_target
         counts = {
             "source": len(domains.source),
-            "held out": len(domains.held_out or ()),
+            "held out": len(domains.held_out or ()) * domains.truly_held_out,
             "unlabelled target": len(domains.target) * used_target,
             "labelled target": len(domains.labelled_target),
         }
@@ -148,6 +155,7 @@ class Run:
             scale_evidence=method.scale.evidence,
             images={name: count for name, count in counts.items() if count},
             candidates=candidates,
+            warnings=self.inputs.warnings(),
         )
         shown = watched or survey(
             domains.labelled_target or (domains.held_out.samples if domains.held_out else []), 4
@@ -211,27 +219,31 @@ class Run:
 
 
 def domains_of(inputs: Inputs, settings: RunSettings) -> Domains:
-    source, held_out = [], None
-    if inputs.source:
-        trained_on, held_out = hold_out(
-            replace(inputs.source, samples=inputs.at_model_resolution(inputs.source))
-        )
-        source, fewer = list(trained_on.samples), survey(held_out.samples, HELD_OUT_MEGAPIXELS)
-        if any(len(sample.boxes) for sample in fewer):
-            held_out = replace(held_out, samples=fewer)
-    labelled = inputs.at_model_resolution(inputs.target_labels)
-    # Pseudo-labels must not contradict true ones. A raster may be labelled only in part.
-    known = {s.image.path.resolve() for s in labelled if s.image.path and not s.image.windowed}
+    source, labelled = (
+        inputs.at_model_resolution(d) for d in (inputs.source, inputs.target_labels)
+    )
     target = inputs.at_model_resolution(inputs.target)
-    if known:
-        target = [s for s in target if not (s.image.path and s.image.path.resolve() in known)]
-    elif inputs.target and not target:
+    # Pseudo-labels must not contradict true ones.
+    unlabelled = survey(apart_from(target, labelled), settings.target_megapixels)
+    unlabelled = [sample for sample in unlabelled if has_data(sample)]
+    if inputs.target and not unlabelled and not labelled:
         raise SkyshiftError(
             f"{inputs.target.path}: holds only nodata. Give imagery of the new place."
         )
-    return Domains(
-        source, held_out, survey(target, settings.target_megapixels), labelled, settings.crops
-    )
+    domains = Domains(source, None, unlabelled, labelled, settings.crops)
+    # With no source data, labelled target images are the only true evidence.
+    if any(len(sample.boxes) for sample in source or labelled):
+        trained_on, held_out = hold_out(Dataset(source or labelled, inputs.card.classes))
+        if source:
+            domains.source = trained_on.samples
+        else:
+            domains.labelled_target = trained_on.samples
+        domains.truly_held_out = held_out is not trained_on
+        fewer = survey(held_out.samples, HELD_OUT_MEGAPIXELS)
+        if not any(len(sample.boxes) for sample in fewer):
+            fewer = survey([s for s in held_out.samples if len(s.boxes)], HELD_OUT_MEGAPIXELS)
+        domains.held_out = replace(held_out, samples=fewer)
+    return domains
 
 
 def _calibrated(model: StoredModel, evidence: Evidence) -> StoredModel:

@@ -1,6 +1,6 @@
 """Reading and checking everything that a run needs, before it starts."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
@@ -9,8 +9,8 @@ import numpy as np
 from skyshift.console import note
 from skyshift.data.classes import class_counts, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Sample
-from skyshift.data.imagery.opening import own_gsd
-from skyshift.data.imagery.resampling import resample_sample
+from skyshift.data.imagery.resampling import resample_sample, with_own_gsd
+from skyshift.data.overlap import apart_from
 from skyshift.data.reading import check_images, read_dataset, read_unlabelled
 from skyshift.data.unlabelled import existing
 from skyshift.data.windows import as_windows
@@ -21,6 +21,7 @@ from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
 from skyshift.training.run_folder import RunFolder, fingerprint
 
 Data = StrPath | Dataset
+MOST_PROBED = 500
 
 
 @dataclass(frozen=True)
@@ -33,13 +34,30 @@ class Inputs:
     target_labels: Dataset | None = None
     test: Dataset | None = None
     model_fingerprint: str | None = None
+    _resampled: dict[int, list[Sample]] = field(default_factory=dict, repr=False)
 
     def at_model_resolution(self, data: Dataset | None) -> list[Sample]:
-        samples = [
-            s if s.gsd_m or not (own := own_gsd(s.image)) else replace(s, gsd_m=own)
-            for s in (data.samples if data else ())
+        """One of these inputs as the model sees it, with large rasters as windows."""
+        if data is None:
+            return []
+        # Remembered, since it opens every raster.
+        if id(data) not in self._resampled:
+            located = (with_own_gsd(sample) for sample in data.samples)
+            resampled = (resample_sample(sample, self.card.gsd_m) for sample in located)
+            self._resampled[id(data)] = [part for s in resampled for part in as_windows(s)]
+        return self._resampled[id(data)]
+
+    def warnings(self) -> list[str]:
+        if self.test is None:
+            return []
+        taught = [s for data in (self.source, self.target_labels) if data for s in data.samples]
+        seen = len(self.test) - len(apart_from(self.test.samples, taught))
+        if not seen:
+            return []
+        return [
+            f"{seen} of the {len(self.test)} test images are among the labelled training data, "
+            "so the test scores are too high."
         ]
-        return [part for s in samples for part in as_windows(resample_sample(s, self.card.gsd_m))]
 
     def record(self) -> dict[str, dict[str, str]]:
         """What `config.toml` says of the data. The test set has no part in training."""
@@ -73,6 +91,7 @@ def read_inputs(
     target_labels_format: str | None = None,
     test_format: str | None = None,
     target_gsd_m: float | None = None,
+    target_split: str | None = None,
     point_size: float | None = None,
     voc_origin: int | None = None,
     **source_reading: Any,
@@ -82,6 +101,11 @@ def read_inputs(
         existing(path)
     shared: dict[str, Any] = {"point_size": point_size, "voc_origin": voc_origin}
     if not isinstance(source, Dataset) and _is_model(Path(source)):
+        if any(value is not None for value in source_reading.values()):
+            raise SkyshiftError(
+                f"{source}: is a model, and --gsd, --split, --images and --area describe source "
+                "data. For the target, use --target-gsd and --target-split."
+            )
         inputs = _from_model(Path(source))
     else:
         inputs = _from_data(
@@ -96,7 +120,7 @@ def read_inputs(
 
     if target is not None:
         if not isinstance(target, Dataset):
-            target = _checked(read_unlabelled(target, gsd_m=target_gsd_m, use="train"))
+            target = _read_target(target, target_gsd_m, target_split)
         # Whatever labels came with the target are dropped here, and reach nothing.
         bare = [
             Sample(s.name, s.image, altitude_m=s.altitude_m, gsd_m=s.gsd_m) for s in target.samples
@@ -112,7 +136,22 @@ def read_inputs(
         inputs = replace(inputs, test=joined(test, test_format, use="test"))
         assert inputs.test is not None
         _require_objects(inputs.test)
+    for warning in inputs.warnings():
+        note(warning)
     return inputs
+
+
+def _read_target(path: StrPath, gsd_m: float | None, split: str | None) -> Dataset:
+    data = read_unlabelled(path, gsd_m=gsd_m, split=split or "all")
+    # Test images are kept out of training if there is anything else to learn from.
+    usual = [sample for sample in data.samples if sample.split in ("train", None)]
+    if split is None and 0 < len(usual) < len(data):
+        note(
+            f"Left out {len(data) - len(usual)} of the target's images, in val and test folders. "
+            "--target-split all takes them too."
+        )
+        data = replace(data, samples=usual)
+    return _checked(data)
 
 
 def _is_model(path: Path) -> bool:
@@ -131,8 +170,9 @@ def _from_model(path: Path) -> Inputs:
 
 def _from_data(source: Dataset) -> Inputs:
     _require_objects(source)
-    resolutions = [gsd for s in source.samples if (gsd := s.gsd_m or own_gsd(s.image))]
-    gsd_m = float(np.median(resolutions)) if 2 * len(resolutions) > len(source) else None
+    probed = source.samples[:: 1 + len(source) // MOST_PROBED]
+    resolutions = [gsd for sample in probed if (gsd := with_own_gsd(sample).gsd_m)]
+    gsd_m = float(np.median(resolutions)) if 2 * len(resolutions) > len(probed) else None
     return Inputs(
         ModelCard(classes=source.classes, category_ids=source.category_ids, gsd_m=gsd_m), source
     )

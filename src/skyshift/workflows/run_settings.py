@@ -1,6 +1,7 @@
 """A run's settings: defaults, then `--config`, then the options, resolved against the data."""
 
 import tomllib
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -8,7 +9,7 @@ import numpy as np
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
 from skyshift.adaptation.recipes import METHODS, Recipe
-from skyshift.data.dataset import Dataset
+from skyshift.data.dataset import Sample
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.models.spec import DETECTORS, DetectorSpec
@@ -55,12 +56,17 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         raise SkyshiftError(f"{config}: {odd[0]} must be a table, written as [{odd[0]}].")
     method = str(given.get("method", file.get("method", "auto")))
     # A run's own config.toml spells out its method and detector; naming others replaces them.
-    recipe = tables["recipe"] if file.get("method", method) == method else {}
+    name = method.partition(":")[0]
+    meant_for = str(file.get("method", name)).partition(":")[0]
+    # The baseline stays a baseline, whatever the other methods of a comparison are given.
+    recipe = tables["recipe"] if name == meant_for != "source" else {}
     shape = tables["detector"]
     if "detector" in given:
         shape = _named(DETECTORS, given.pop("detector"), "--detector").model_dump()
         shape["pretrained"] = tables["detector"].get("pretrained", True)
     if "backbone" in given:
+        if given["backbone"] != shape.get("backbone"):
+            shape.pop("blocks", None)
         shape |= {"backbone": given.pop("backbone")}
     if shape.get("backbone", DetectorSpec().backbone) != DetectorSpec().backbone:
         shape.setdefault("blocks", 0)
@@ -68,36 +74,42 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
     values |= {
         "method": method,
         "detector": shape,
-        "crops": ({"batch": GPU_BATCH} if on_gpu else {}) | tables["crops"],
+        "crops": tables["crops"],
         "recipe": _recipe(method, recipe),
     }
     try:
         return RunSettings(**values)
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"]))
+        key = ".".join(map(str, problem["loc"]))
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-        where = f"{config}: " if config and name not in given else ""
+        where = f"{config}: " if config and key not in given else ""
         raise SkyshiftError(
-            f"{where}{name} = {problem['input']!r}: {cause}. See docs/training.md."
+            f"{where}{key} = {problem['input']!r}: {cause}. See docs/training.md."
         ) from error
 
 
-def fit_crops(settings: RunSettings, data: Dataset, on_gpu: bool) -> RunSettings:
-    """Unless the user set a side, make crops wide enough for the largest class's usual object."""
-    crops = settings.crops
-    if "side" in crops.model_fields_set:
-        return settings
-    boxes = np.concatenate([sample.boxes for sample in data.samples])
-    classes = np.concatenate([sample.classes for sample in data.samples])
+def side_for(samples: Sequence[Sample]) -> int:
+    """A crop side that holds the largest class's usual object."""
+    boxes = np.concatenate([sample.boxes for sample in samples])
+    classes = np.concatenate([sample.classes for sample in samples])
     lengths = (boxes[:, 2:] - boxes[:, :2]).max(1)
     largest = max(np.quantile(lengths[classes == index], 0.75) for index in np.unique(classes))
-    side = int(
-        np.clip(np.ceil(1.2 * largest / 32) * 32, GPU_SIDE if on_gpu else crops.side, LARGEST_SIDE)
+    return min(int(np.ceil(1.2 * largest / 32) * 32), LARGEST_SIDE)
+
+
+def with_crop_side(settings: RunSettings, side: int, on_gpu: bool) -> RunSettings:
+    """Widen the crops to `side`, and take fewer to match, where the user has not set these."""
+    crops, given = settings.crops, settings.crops.model_fields_set
+    usual_side, usual_batch = (
+        (GPU_SIDE, GPU_BATCH) if on_gpu else (CropSettings().side, CropSettings().batch)
     )
-    batch = crops.batch
-    if "batch" not in crops.model_fields_set:
-        batch = max(4, round(batch * (crops.side / side) ** 2))
+    side = crops.side if "side" in given else max(side, usual_side)
+    batch = (
+        crops.batch
+        if "batch" in given
+        else max(4, round(usual_batch * min(1, usual_side / side) ** 2))
+    )
     return settings.model_copy(
         update={"crops": crops.model_copy(update={"side": side, "batch": batch})}
     )

@@ -88,6 +88,13 @@ def resized(image: ImageSource, size: tuple[int, int]) -> ImageSource:
     return image.view(size=size) if isinstance(image, RasterImage) else ResizedImage(image, size)
 
 
+def with_own_gsd(sample: Sample) -> Sample:
+    """The sample with its raster's ground resolution, unless it was given one."""
+    return (
+        sample if sample.gsd_m or not (own := own_gsd(sample.image)) else replace(sample, gsd_m=own)
+    )
+
+
 def resample_sample(sample: Sample, wanted_m: float | None, tolerance: float = TOLERANCE) -> Sample:
     """The sample as a model of `wanted_m` metres a pixel sees it in detection."""
     if wanted_m is None or not (sample.gsd_m or own_gsd(sample.image)):

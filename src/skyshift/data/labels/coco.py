@@ -174,7 +174,7 @@ def _read_images(
     written = [str(record["file_name"]).replace("\\", "/") for record in records]
     root, names = find_image_root(request, path, written, split)
     # AGenDA ships its unlabelled sets as COCO files without annotations.
-    labelled = bool(document.get("annotations"))
+    labelled = bool(document.get("annotations")) or request.partly_labelled
     if not labelled:
         request.notes.append(f"{path.name} has no annotations, so its images are unlabelled.")
     images: dict[str, int] = {}

@@ -184,6 +184,11 @@ def _labels_and_area(path: Path, request: Request) -> tuple[Layer, Layer | None]
     beside = (path.with_name(name + suffix) for name in AREA_NAMES for suffix in VECTOR_SUFFIXES)
     area = request.area or (path if len(labels) < len(names) else None)
     area = area or next((other for other in beside if other != path and other.is_file()), None)
+    if area is None and request.partly_labelled:
+        raise SkyshiftError(
+            f"{path}: does not say which ground was labelled, and the rest must not be taught as "
+            "background. Outline it in a layer, or a file beside it, called 'area'."
+        )
     if area is None:
         note = (
             "All imagery without a shape counts as background. If only a part was labelled, "

@@ -1,0 +1,30 @@
+import pytest
+
+from skyshift.workflows.run_settings import resolve_settings, with_crop_side
+
+
+@pytest.mark.parametrize(
+    ("options", "blocks"),
+    [({}, 1), ({"backbone": "resnet50"}, 0), ({"detector": "yolo", "backbone": "resnet50"}, 0)],
+)
+def test_another_backbone_is_used_whole(options, blocks):
+    assert resolve_settings(None, False, **options).detector.blocks == blocks
+
+
+def test_a_config_s_recipe_reaches_its_method_and_never_the_baseline(tmp_path):
+    config = tmp_path / "config.toml"
+    config.write_text('[recipe]\nteacher = "hard"\n', encoding="utf-8-sig")
+    assert resolve_settings(config, False, method="fda").recipe.teacher == "hard"
+    assert resolve_settings(config, False, method="source").recipe.teacher == "none"
+    config.write_text('method = "auto"\n[recipe]\nvet = false\n')
+    recipe = resolve_settings(config, False, method="auto:paste=false").recipe
+    assert (recipe.vet, recipe.paste, recipe.guard) == (False, False, True)
+
+
+@pytest.mark.parametrize(
+    ("wanted", "on_gpu", "side", "batch"),
+    [(64, False, 128, 12), (160, False, 160, 8), (512, False, 512, 4), (64, True, 192, 32)],
+)
+def test_wider_crops_are_fewer(wanted, on_gpu, side, batch):
+    crops = with_crop_side(resolve_settings(None, on_gpu), wanted, on_gpu).crops
+    assert (crops.side, crops.batch) == (side, batch)
