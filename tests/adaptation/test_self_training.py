@@ -52,15 +52,15 @@ def test_scale_is_found_from_detections(ratio):
 def test_altitude_gives_the_scale_unless_detections_show_another_camera():
     source, high = [squares(altitude_m=60)], squares(altitude_m=120)
     same_camera = estimate_scale(Model(Blobs()), source, [zoomed(high, 0.5)])
-    assert (same_camera.ratio, same_camera.evidence) == (0.5, "altitude")
-    assert estimate_scale(Model(Blobs()), source, [high]).ratio == pytest.approx(1)
+    assert (same_camera.ratio, same_camera.evidence) == (pytest.approx(0.5), "altitude")
+    assert estimate_scale(Model(Blobs()), source, [zoomed(high, 2)]).ratio == pytest.approx(2)
 
 
 def test_empty_ground_tells_no_scale_and_earns_no_merit():
     empty = [squares([(0, 0, 0)])]
     assert estimate_scale(Model(Blobs()), [squares()], empty).evidence is None
     assert gather(Model(Blobs()), None, empty).merit == 0
-    assert gather(Model(Blobs()), None, [squares()]) == Evidence(0.4, None, 1.0, 16)
+    assert gather(Model(Blobs()), None, [squares()]) == Evidence(0.4, None, pytest.approx(1), 16)
 
 
 @pytest.mark.parametrize(

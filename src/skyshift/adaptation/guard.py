@@ -9,11 +9,11 @@ from skyshift.boxes import Detections
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.memory import ArrayImage
 from skyshift.evaluation.coco import score
-from skyshift.evaluation.matching import HIT, match
+from skyshift.evaluation.matching import overlaps
 from skyshift.evaluation.threshold import best_f1_threshold
 from skyshift.inference.model import Model
 
-WEAKEST = 0.05
+WEAKEST, WEAKEST_COMPARED = 0.05, 0.1
 MOST_DRIFT = 0.15
 """The share of its AP50 on held-out source images that a candidate may lose."""
 CLOSE = 0.97
@@ -30,7 +30,10 @@ class Evidence:
     source_ap50: float | None
     """On held-out source images, at their own scale and at the target's."""
     agreement: float | None = None
-    """F1 between the detections in target images and in the same images turned over."""
+    """F1 between the detections in target images and in their mirror images, weighted by score.
+
+    A count at one threshold would swing with the few boxes that lie near it.
+    """
     objects: int | None = None
     """Found in those target images."""
 
@@ -52,20 +55,22 @@ def gather(model: Model, held_out: Dataset | None, target: Sequence[Sample]) -> 
         )
     if not target:
         return evidence
-    agreed = objects = total = 0
+    agreed, total, objects = 0.0, 0.0, 0
+    lowest = min(WEAKEST_COMPARED, evidence.threshold)
     for sample in target:
         pixels = sample.image.read()
-        plain = model.detect(ArrayImage(pixels), threshold=evidence.threshold)
-        other = _second_look(model, pixels, evidence.threshold)
-        agreed += int(
-            (
-                match(replace(sample, boxes=plain.boxes, classes=plain.classes), other).outcomes
-                == HIT
-            ).sum()
+        plain, other = (
+            model.detect(ArrayImage(pixels), threshold=lowest),
+            _second_look(model, pixels, lowest),
         )
-        objects += len(plain)
-        total += len(plain) + len(other)
-    return replace(evidence, agreement=2 * agreed / max(total, 1), objects=objects)
+        rows, twins, _ = overlaps(plain.boxes, other.boxes, 0.5)
+        alike = plain.classes[rows] == other.classes[twins]
+        echo = np.zeros(len(plain))
+        np.maximum.at(echo, rows[alike], other.scores[twins[alike]])
+        agreed += float(plain.scores @ echo)
+        total += float(plain.scores @ plain.scores + other.scores @ other.scores) / 2
+        objects += int((plain.scores >= evidence.threshold).sum())
+    return replace(evidence, agreement=agreed / total if objects else 0.0, objects=objects)
 
 
 def find_fault(candidate: Evidence, unadapted: Evidence, teacher: Evidence | None) -> str | None:

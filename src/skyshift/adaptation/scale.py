@@ -12,7 +12,7 @@ from skyshift.data.imagery.resampling import resample_sample
 from skyshift.inference.model import Model
 
 ZOOMS = (1.0, 2.0, 0.5, 3.0, 0.25)
-PROBE_MEGAPIXELS = 4
+PROBE_MEGAPIXELS, MEASURED_MEGAPIXELS = 3, 16
 FEWEST_OBJECTS = 12
 LIMITS = (0.2, 5.0)
 
@@ -36,15 +36,16 @@ def estimate_scale(model: Model, source: Sequence[Sample], target: Sequence[Samp
     here, there = _altitude(source), _altitude(target)
     if here and there:
         ratio = float(np.clip(here / there, *LIMITS))
-        # Another camera makes altitude misleading; the detections then disagree with it.
-        if seen is None or 0.7 < ratio / seen < 1.4:
+        # Another camera makes altitude misleading; the detections then disagree widely. They
+        # lean towards the source's sizes, where the model is surest.
+        if seen is None or 0.5 < ratio / seen < 1.7:
             return Scale(ratio, "altitude")
     return Scale(seen, "the size of detections") if seen else Scale()
 
 
 def _altitude(samples: Sequence[Sample]) -> float | None:
     known = [s.altitude_m for s in samples if s.altitude_m and s.altitude_m > 0]
-    return float(np.median(known)) if 2 * len(known) > len(samples) else None
+    return float(np.exp(np.log(known).mean())) if 2 * len(known) > len(samples) else None
 
 
 def _from_detections(
@@ -61,7 +62,10 @@ def _from_detections(
         return np.sort(found[zoom].scores)[-2 * FEWEST_OBJECTS :].sum() * (1.05 if zoom == 1 else 1)
 
     zoom = max(ZOOMS, key=sureness)
-    sure = found[zoom][found[zoom].scores >= (2 * model.card.threshold + 1) / 3]
+    wider = (zoomed(sample, zoom) for sample in survey(target, MEASURED_MEGAPIXELS / max(1, zoom)))
+    sure = Detections.join(
+        list(model.detect_samples(wider, threshold=(4 * model.card.threshold + 1) / 5))
+    )
     if len(sure) < FEWEST_OBJECTS:
         return None
     classes = np.concatenate([sample.classes for sample in source])
