@@ -13,7 +13,7 @@ from skyshift.boxes import Detections, Floats, iou
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.evaluation.matching import FALSE_ALARM, match
 from skyshift.evaluation.scores import RECALLS, Scores
-from skyshift.inference.drawing import draw
+from skyshift.inference.drawing import class_colour, draw
 from skyshift.inference.model import Model
 from skyshift.reports.pages import picture, write_page
 from skyshift.reports.plots import line_plot
@@ -53,6 +53,7 @@ def write_run_report(
         card=models["kept"].card,
         curves=_training_curves(summary, history),
         examples=examples,
+        legend=[(name, class_colour(i)) for i, name in enumerate(models["kept"].card.classes)],
         scores={name: result.scores for name, result in tested.items()},
         precision_recall={
             name: line_plot(
@@ -76,7 +77,8 @@ def write_run_report(
 def _detected(model: Model, sample: Sample) -> tuple[str, int]:
     pixels = sample.image.read()
     found = model.detect(pixels)
-    return picture(draw(pixels, found, model.card.classes)), len(found)
+    # Captions would hide objects this small; the page has a legend.
+    return picture(draw(pixels, found, (), [""] * len(found))), len(found)
 
 
 def _training_curves(summary: RunSummary, history: list[dict]) -> list[str]:
