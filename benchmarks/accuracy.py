@@ -9,7 +9,7 @@ ABLATIONS = ["auto:vet=false", "auto:paste=false", "auto:match_scale=false"]
 STAGES = {
     "headline": {"methods": ["auto"], "seeds": [0, 1, 2]},
     "oracle": {"methods": []},
-    "published": {"methods": list(METHODS)},
+    "published": {"methods": list(reversed(METHODS))},
     "ablation": {"methods": ABLATIONS},
 }
 

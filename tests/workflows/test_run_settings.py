@@ -1,6 +1,6 @@
 import pytest
 
-from skyshift.workflows.run_settings import resolve_settings, with_crop_side
+from skyshift.workflows.run_settings import resolve_settings
 
 
 @pytest.mark.parametrize(
@@ -19,12 +19,3 @@ def test_a_config_s_recipe_reaches_its_method_and_never_the_baseline(tmp_path):
     config.write_text('method = "auto"\n[recipe]\nvet = false\n')
     recipe = resolve_settings(config, False, method="auto:paste=false").recipe
     assert (recipe.vet, recipe.paste, recipe.guard) == (False, False, True)
-
-
-@pytest.mark.parametrize(
-    ("wanted", "on_gpu", "side", "batch"),
-    [(64, False, 128, 12), (160, False, 160, 8), (512, False, 512, 4), (64, True, 192, 32)],
-)
-def test_wider_crops_are_fewer(wanted, on_gpu, side, batch):
-    crops = with_crop_side(resolve_settings(None, on_gpu), wanted, on_gpu).crops
-    assert (crops.side, crops.batch) == (side, batch)

@@ -15,6 +15,14 @@ class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
     channels: PositiveInt = 48
 
 
+class Framing(BaseModel, frozen=True):
+    """What a model's labelled data said of its crops, kept for adapting without that data."""
+
+    side: int = 128
+    """Enough for the largest class's usual object."""
+    oblique: bool = False
+
+
 DEFAULT_DETECTOR = "yolo"
 DETECTORS = {
     DEFAULT_DETECTOR: DetectorSpec(),

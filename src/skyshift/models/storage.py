@@ -11,7 +11,7 @@ from skyshift.errors import SkyshiftError
 from skyshift.files import atomic
 from skyshift.inference.predictor import ModelCard
 from skyshift.models.interface import Detector
-from skyshift.models.spec import DetectorSpec
+from skyshift.models.spec import DetectorSpec, Framing
 from skyshift.models.yolo import Yolo
 
 FORMAT_VERSION = 1
@@ -20,7 +20,7 @@ MODEL_FILE = "model.safetensors"
 
 class _Header(ModelCard, frozen=True):
     detector: DetectorSpec
-    crop_side: int
+    framing: Framing = Framing()
     preprocessing: str = "RGB in 0..1 at its own resolution, padded with black at right and bottom"
 
 
@@ -29,8 +29,7 @@ class StoredModel:
     detector: Detector
     spec: DetectorSpec
     card: ModelCard
-    crop_side: int
-    """Of the crops that it was trained on, and can be trained on further."""
+    framing: Framing
 
 
 def build_detector(spec: DetectorSpec, classes: int, download: bool = False) -> Detector:
@@ -38,7 +37,7 @@ def build_detector(spec: DetectorSpec, classes: int, download: bool = False) -> 
 
 
 def save_model(model: StoredModel, path: Path) -> None:
-    header = _Header(detector=model.spec, crop_side=model.crop_side, **model.card.model_dump())
+    header = _Header(detector=model.spec, framing=model.framing, **model.card.model_dump())
     weights = {
         name: value.cpu().contiguous() for name, value in model.detector.state_dict().items()
     }
@@ -72,4 +71,4 @@ def load_model(path: Path) -> StoredModel:
             f"{file}: damaged, or not a skyshift model ({error}). Give a run's {MODEL_FILE}."
         ) from error
     card = ModelCard(**header.model_dump(include=set(ModelCard.model_fields)))
-    return StoredModel(detector.eval(), header.detector, card, header.crop_side)
+    return StoredModel(detector.eval(), header.detector, card, header.framing)

@@ -17,11 +17,12 @@ from skyshift.models.predictor import TorchPredictor
 from skyshift.models.storage import StoredModel, save_model
 from skyshift.reports.run_report import Tested, write_run_report
 from skyshift.reports.summary import RunSummary
+from skyshift.training.framing import framed
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.evaluate import detect_for_scoring
 from skyshift.workflows.run import Outcome, Run, start_accelerator
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
-from skyshift.workflows.run_settings import RunSettings, resolve_settings, side_for, with_crop_side
+from skyshift.workflows.run_settings import RunSettings, resolve_settings
 
 SOURCE_FREE_STEP_SHARE = 0.3
 
@@ -118,9 +119,9 @@ def run_config(settings: RunSettings, inputs: Inputs) -> dict[str, Any]:
 
 def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
     """The settings with what only the data can decide."""
-    if inputs.source:
-        return with_crop_side(settings, side_for(inputs.at_model_resolution(inputs.source)), on_gpu)
-    assert inputs.model is not None
+    changes: dict[str, Any] = {"crops": framed(settings.crops, inputs.framing, on_gpu)}
+    if inputs.model is None:
+        return settings.model_copy(update=changes)
     if inputs.target is None:
         raise SkyshiftError(
             "A trained model is no data to train on. Use `skyshift adapt MODEL TARGET`."
@@ -129,10 +130,10 @@ def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
         raise SkyshiftError(
             f"--method {settings.method} needs source data. With a trained model, use auto."
         )
-    changes: dict[str, Any] = {"detector": inputs.model.spec}
+    changes["detector"] = inputs.model.spec
     if "steps" not in settings.model_fields_set:
         changes["steps"] = round(settings.steps * SOURCE_FREE_STEP_SHARE)
-    return with_crop_side(settings.model_copy(update=changes), inputs.model.crop_side, on_gpu)
+    return settings.model_copy(update=changes)
 
 
 def _write_results(

@@ -97,7 +97,7 @@ class Run:
             done, remaining = 0, settings.steps
 
         watched = survey(domains.target, WATCHED_MEGAPIXELS)
-        unadapted = StoredModel(detector, settings.detector, self.inputs.card, domains.crops.side)
+        unadapted = StoredModel(detector, settings.detector, self.inputs.card, self.inputs.framing)
         unadapted = _calibrated(unadapted, gather(self._quick(unadapted), domains.held_out, ()))
         method = Method(recipe, domains, self._quick(unadapted), self.accelerator.device)
         evidence = first = self._agreed(gather(self._quick(unadapted), method.held_out, watched))

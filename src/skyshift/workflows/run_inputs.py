@@ -1,6 +1,7 @@
 """Reading and checking everything that a run needs, before it starts."""
 
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +18,9 @@ from skyshift.data.windows import as_windows
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.inference.predictor import ModelCard
+from skyshift.models.spec import Framing
 from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
+from skyshift.training.framing import framing_of
 from skyshift.training.run_folder import RunFolder, fingerprint
 
 Data = StrPath | Dataset
@@ -46,6 +49,12 @@ class Inputs:
             resampled = (resample_sample(sample, self.card.gsd_m) for sample in located)
             self._resampled[id(data)] = [part for s in resampled for part in as_windows(s)]
         return self._resampled[id(data)]
+
+    @cached_property
+    def framing(self) -> Framing:
+        return (
+            self.model.framing if self.model else framing_of(self.at_model_resolution(self.source))
+        )
 
     def warnings(self) -> list[str]:
         if self.test is None:

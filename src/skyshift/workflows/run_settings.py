@@ -1,15 +1,12 @@
 """A run's settings: defaults, then `--config`, then the options, resolved against the data."""
 
 import tomllib
-from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
 from skyshift.adaptation.recipes import METHODS, Recipe
-from skyshift.data.dataset import Sample
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.models.spec import DETECTORS, DetectorSpec
@@ -17,7 +14,6 @@ from skyshift.training.run_folder import read_toml
 from skyshift.training.settings import CropSettings
 
 GPU_DEFAULTS: dict[str, Any] = {"steps": 8000, "target_megapixels": 1000}
-GPU_BATCH, GPU_SIDE, LARGEST_SIDE = 32, 192, 512
 
 
 class RunSettings(BaseModel, frozen=True, extra="forbid"):
@@ -87,32 +83,6 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         raise SkyshiftError(
             f"{where}{key} = {problem['input']!r}: {cause}. See docs/training.md."
         ) from error
-
-
-def side_for(samples: Sequence[Sample]) -> int:
-    """A crop side that holds the largest class's usual object."""
-    boxes = np.concatenate([sample.boxes for sample in samples])
-    classes = np.concatenate([sample.classes for sample in samples])
-    lengths = (boxes[:, 2:] - boxes[:, :2]).max(1)
-    largest = max(np.quantile(lengths[classes == index], 0.75) for index in np.unique(classes))
-    return min(int(np.ceil(1.2 * largest / 32) * 32), LARGEST_SIDE)
-
-
-def with_crop_side(settings: RunSettings, side: int, on_gpu: bool) -> RunSettings:
-    """Widen the crops to `side`, and take fewer to match, where the user has not set these."""
-    crops, given = settings.crops, settings.crops.model_fields_set
-    usual_side, usual_batch = (
-        (GPU_SIDE, GPU_BATCH) if on_gpu else (CropSettings().side, CropSettings().batch)
-    )
-    side = crops.side if "side" in given else max(side, usual_side)
-    batch = (
-        crops.batch
-        if "batch" in given
-        else max(4, round(usual_batch * min(1, usual_side / side) ** 2))
-    )
-    return settings.model_copy(
-        update={"crops": crops.model_copy(update={"side": side, "batch": batch})}
-    )
 
 
 def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
