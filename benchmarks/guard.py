@@ -1,4 +1,4 @@
-"""The guard's merit against true AP50, over the checkpoints of accuracy.py and two collapsed runs.
+"""The guard's agreement against true AP50, over the checkpoints of accuracy.py and two collapsed runs.
 
 Also how good the pseudo-labels of each round of `auto` would be, by the target's true labels.
 """
@@ -45,9 +45,11 @@ def model_at(checkpoint: Path, threshold: float = 0.5) -> Model:
 
 def judge(checkpoint: Path, method: Method, test: Dataset) -> list[float]:
     model = model_at(checkpoint)
-    merit = gather(model, method.held_out, survey(method.domains.target, WATCHED_MEGAPIXELS)).merit
+    agreement = gather(
+        model, method.held_out, survey(method.domains.target, WATCHED_MEGAPIXELS)
+    ).agreement
     return [
-        merit,
+        agreement,
         score(test, list(model.detect_samples(test.samples, threshold=LOWEST_SCORE))).ap50,
     ]
 
@@ -86,12 +88,12 @@ def main() -> None:
                 judged[key] = remembered(
                     work / f"{key}.json", partial(judge, checkpoint, method, test)
                 )
-        merits, true = np.array(list(judged.values())).T
+        agreements, true = np.array(list(judged.values())).T
         row = [
             len(true),
             f"{100 * true.min():.1f}–{100 * true.max():.1f}",
-            f"{spearmanr(merits, true).statistic:.2f}",
-            f"{100 * (true.max() - true[merits.argmax()]):.1f}",
+            f"{spearmanr(agreements, true).statistic:.2f}",
+            f"{100 * (true.max() - true[agreements.argmax()]):.1f}",
         ]
         publish(
             f"guard {name}",

@@ -56,10 +56,10 @@ def test_altitude_gives_the_scale_unless_detections_show_another_camera():
     assert estimate_scale(Model(Blobs()), source, [zoomed(high, 2)]).ratio == pytest.approx(2)
 
 
-def test_empty_ground_tells_no_scale_and_earns_no_merit():
+def test_empty_ground_tells_no_scale_and_earns_no_agreement():
     empty = [squares([(0, 0, 0)])]
     assert estimate_scale(Model(Blobs()), [squares()], empty).evidence is None
-    assert gather(Model(Blobs()), None, empty).merit == 0
+    assert gather(Model(Blobs()), None, empty).agreement == 0
     assert gather(Model(Blobs()), None, [squares()]) == Evidence(0.4, None, pytest.approx(1), 16)
 
 
@@ -74,7 +74,7 @@ def test_faults(source_ap50, objects, fault):
 
 
 @pytest.mark.parametrize(
-    ("merits", "faulty", "kept"),
+    ("agreements", "faulty", "kept"),
     [
         ([0.7, 0.9, 0.8], [0, 0, 0], 1),
         ([0.7, 0.9, 0.89], [0, 0, 0], 2),
@@ -83,8 +83,8 @@ def test_faults(source_ap50, objects, fault):
         ([0, 0, 0], [0, 0, 0], 0),
     ],
 )
-def test_choice(merits, faulty, kept):
-    assert choose(merits, faulty) == kept
+def test_choice(agreements, faulty, kept):
+    assert choose(agreements, faulty) == kept
 
 
 def test_doubtful_detections_are_neither_object_nor_background():

@@ -17,7 +17,7 @@ WEAKEST, WEAKEST_COMPARED = 0.05, 0.1
 MOST_DRIFT = 0.15
 """The share of its AP50 on held-out source images that a candidate may lose."""
 CLOSE = 0.97
-"""Merits within this share of each other differ by noise."""
+"""Agreements within this share of each other differ by noise."""
 FEWEST, MOST = 0.3, 2.5
 """Objects that a candidate may find, for each one that its first teacher found."""
 SLACK = 10
@@ -32,17 +32,11 @@ class Evidence:
     agreement: float | None = None
     """F1 between the detections in target images and in their mirror images, weighted by score.
 
-    A count at one threshold would swing with the few boxes that lie near it.
+    A count at one threshold would swing with the few boxes that lie near it. A model that finds
+    nothing gets zero.
     """
     objects: int | None = None
     """Found in those target images."""
-
-    @property
-    def merit(self) -> float:
-        """Higher is better. A model that finds nothing agrees on nothing, and gets zero."""
-        # The root, since few held-out images make this the noisier of the two.
-        skill = 1 if self.source_ap50 is None else self.source_ap50**0.5
-        return skill * (1 if self.agreement is None else self.agreement)
 
 
 def gather(model: Model, held_out: Dataset | None, target: Sequence[Sample]) -> Evidence:
@@ -87,11 +81,16 @@ def find_fault(candidate: Evidence, unadapted: Evidence, teacher: Evidence | Non
     return f"runaway count: {counts}" if growth > MOST else None
 
 
-def choose(merits: Sequence[float], faulty: Sequence[bool]) -> int:
-    """The last sound candidate that is close to the best and beats the first, unadapted one."""
+def choose(agreements: Sequence[float], faulty: Sequence[bool]) -> int:
+    """The last sound candidate that is close to the best and beats the first, unadapted one.
+
+    Source AP only vetoes: a model that suits the target better often suits the source less.
+    """
     sound = [index for index, fault in enumerate(faulty) if not fault]
-    least = CLOSE * max(merits[index] for index in sound)
-    return max((i for i in sound if merits[i] >= least and merits[i] > merits[0]), default=0)
+    least = CLOSE * max(agreements[index] for index in sound)
+    return max(
+        (i for i in sound if agreements[i] >= least and agreements[i] > agreements[0]), default=0
+    )
 
 
 def _second_look(model: Model, pixels: np.ndarray, threshold: float) -> Detections:

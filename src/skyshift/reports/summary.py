@@ -11,7 +11,6 @@ class Candidate(BaseModel):
     """On held-out labelled images, at their own scale and at the target's."""
     agreement: float | None
     objects: int | None
-    merit: float
     fault: str | None = None
     pseudo_labels: int | None = None
     """How many it was taught, where the whole target was labelled at once."""

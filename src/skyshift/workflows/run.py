@@ -138,7 +138,9 @@ class Run:
         domains, recipe = self.domains, self.settings.recipe
         best = len(models) - 1
         if recipe.guard and domains.target:
-            best = choose([c.merit for c in candidates], [bool(c.fault) for c in candidates])
+            best = choose(
+                [c.agreement or 0 for c in candidates], [bool(c.fault) for c in candidates]
+            )
         used_target = bool(domains.target) and recipe.uses_target
         counts = {
             "source": len(domains.source),
@@ -257,9 +259,7 @@ def _candidate(
     fault: str | None = None,
     labelled: list[Sample] | None = None,
 ) -> Candidate:
-    candidate = Candidate(
-        name=name, step=step, merit=evidence.merit, fault=fault, **asdict(evidence)
-    )
+    candidate = Candidate(name=name, step=step, fault=fault, **asdict(evidence))
     if labelled:
         candidate.pseudo_labels = sum(len(sample.boxes) for sample in labelled)
         candidate.ignored = sum(len(sample.ignore) for sample in labelled)
@@ -280,6 +280,6 @@ def _verdict(candidates: list[Candidate], best: int, guarded: bool, used_target:
             f"model was kept.{stopped}"
         )
     return (
-        f"Kept {candidates[best].name}: judged without target labels, its merit is "
-        f"{candidates[best].merit:.2f} against {candidates[0].merit:.2f} unadapted.{stopped}"
+        f"Kept {candidates[best].name}: judged without target labels, its agreement is "
+        f"{candidates[best].agreement:.2f} against {candidates[0].agreement:.2f} unadapted.{stopped}"
     )
