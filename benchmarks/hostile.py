@@ -14,7 +14,7 @@ from skyshift.data.reading import read_dataset, read_unlabelled
 from skyshift.training.holdout import hold_out
 from skyshift.workflows.run_inputs import read_inputs
 
-STEPS, SIDE = 450, 160
+STEPS, SIDE = 300, 160
 
 
 def empty_ground(labelled: Dataset) -> Dataset:

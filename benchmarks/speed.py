@@ -136,9 +136,9 @@ def race(args) -> None:
     work.mkdir(parents=True, exist_ok=True)
     (work / "scratch.toml").write_text("[detector]\npretrained = false\n")
     for label, options in {
-        "yolo, pretrained, 1,000 steps": ["--steps", 1000],
-        "yolo, from scratch, 2,000 steps": ["--steps", 2000, "--config", work / "scratch.toml"],
-        "yolo-fast, pretrained, 1,500 steps": ["--steps", 1500, "--detector", "yolo-fast"],
+        "yolo, pretrained, 500 steps": ["--steps", 500],
+        "yolo, from scratch, 1,200 steps": ["--steps", 1200, "--config", work / "scratch.toml"],
+        "yolo-fast, pretrained, 500 steps": ["--steps", 500, "--detector", "yolo-fast"],
     }.items():
         run = work / "".join(filter(str.isalnum, label))
         measure = partial(
