@@ -1,6 +1,6 @@
 """Time, memory and accuracy of `detect` on large GeoTIFFs made of real, labelled images.
 
-python benchmarks/orthomosaic.py ../shared/benchmarks/region/test runs/region
+python benchmarks/orthomosaic.py DATA/region/test runs/region
 """
 
 import argparse

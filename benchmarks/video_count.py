@@ -1,6 +1,6 @@
 """Count objects in clips flown over a benchmark's real test images, there and back.
 
-    python benchmarks/video_count.py ../shared/benchmarks/region runs/region
+    python benchmarks/video_count.py DATA/region runs/region
 
 The camera pans, shakes, turns and climbs, so every object leaves the picture and comes back. A
 perfect tracker counts what the detector finds in the still image; the labels show the detector's

@@ -31,19 +31,13 @@ class Comparison:
         for result in self.results:
             groups[result.detector, result.method].append(result)
         baseline = {(r.detector, r.seed): r.ap50 for r in self.results if r.method == BASELINE}
-        gains = {
-            key: mean(r.ap50 - baseline[r.detector, r.seed] for r in runs)
-            for key, runs in groups.items()
-        }
         rows: list[tuple[str, ...]] = []
         for (detector, method), runs in sorted(
             groups.items(), key=lambda item: (item[0][0], item[0][1] == ORACLE)
         ):
-            scores, gain, gap = (
-                [r.ap50 for r in runs],
-                gains[detector, method],
-                gains.get((detector, ORACLE), 0),
-            )
+            scores, start = [r.ap50 for r in runs], mean(baseline[detector, r.seed] for r in runs)
+            oracle = mean([r.ap50 for r in groups.get((detector, ORACLE), ())] or [start])
+            gain, gap = mean(scores) - start, oracle - start
             rows.append(
                 (
                     method,
