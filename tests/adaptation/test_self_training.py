@@ -53,7 +53,14 @@ def test_altitude_gives_the_scale_unless_detections_show_another_camera():
     source, high = [squares(altitude_m=60)], squares(altitude_m=120)
     same_camera = estimate_scale(Model(Blobs()), source, [zoomed(high, 0.5)])
     assert (same_camera.ratio, same_camera.evidence) == (pytest.approx(0.5), "altitude")
-    assert estimate_scale(Model(Blobs()), source, [zoomed(high, 2)]).ratio == pytest.approx(2)
+    assert estimate_scale(Model(Blobs()), source, [zoomed(high, 2)] * 2).ratio == pytest.approx(2)
+
+
+def test_false_alarms_tell_no_scale():
+    ground = squares([(0, 0, 0)])
+    for x in range(10, 230, 12):
+        ground.image.read()[100:106, x : x + 6] = 255
+    assert estimate_scale(Model(Blobs()), [squares()], [ground] * 3).evidence is None
 
 
 def test_empty_ground_tells_no_scale_and_earns_no_agreement():
@@ -80,6 +87,7 @@ def test_faults(source_ap50, objects, fault):
         ([0.7, 0.9, 0.89], [0, 0, 0], 2),
         ([0.7, 0.8, 0.99], [0, 0, 1], 1),
         ([0.7, 0.69, 0.7], [0, 0, 0], 0),
+        ([0.71, 0.68, 0.74], [0, 0, 0], 0),
         ([0, 0, 0], [0, 0, 0], 0),
     ],
 )

@@ -16,6 +16,8 @@ from skyshift.inference.model import Model
 WEAKEST, WEAKEST_COMPARED = 0.05, 0.1
 MOST_DRIFT = 0.15
 """The share of its AP50 on held-out source images that a candidate may lose."""
+LEAST_AGREEMENT = 0.8
+"""Below this, a model has been chasing false alarms, however it compares with the first."""
 CLOSE = 0.97
 """Agreements within this share of each other differ by noise."""
 FEWEST, MOST = 0.3, 2.5
@@ -87,7 +89,7 @@ def choose(agreements: Sequence[float], faulty: Sequence[bool]) -> int:
     Source AP only vetoes: a model that suits the target better often suits the source less.
     """
     sound = [index for index, fault in enumerate(faulty) if not fault]
-    least = CLOSE * max(agreements[index] for index in sound)
+    least = max(LEAST_AGREEMENT, CLOSE * max(agreements[index] for index in sound))
     return max(
         (i for i in sound if agreements[i] >= least and agreements[i] > agreements[0]), default=0
     )

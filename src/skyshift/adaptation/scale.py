@@ -13,7 +13,7 @@ from skyshift.inference.model import Model
 
 ZOOMS = (1.0, 2.0, 0.5, 3.0, 0.25)
 PROBE_MEGAPIXELS, MEASURED_MEGAPIXELS = 3, 16
-FEWEST_OBJECTS = 12
+FEWEST_OBJECTS, BEST_FEW = 12, 24
 LIMITS = (0.2, 5.0)
 
 
@@ -59,9 +59,13 @@ def _from_detections(
 
     def sureness(zoom: float) -> float:
         # The best few, not all: enlarged ground always holds more false alarms.
-        return np.sort(found[zoom].scores)[-2 * FEWEST_OBJECTS :].sum() * (1.05 if zoom == 1 else 1)
+        return np.sort(found[zoom].scores)[-BEST_FEW:].sum() / BEST_FEW
 
-    zoom = max(ZOOMS, key=sureness)
+    zoom = max(ZOOMS, key=lambda zoom: sureness(zoom) * (1.05 if zoom == 1 else 1))
+    # Empty ground has a favourite zoom too, but its best boxes score below ordinary true ones.
+    true = Detections.join(list(model.detect_samples(survey(source, PROBE_MEGAPIXELS)))).scores
+    if len(true) and sureness(zoom) < np.quantile(true, 0.25):
+        return None
     wider = (zoomed(sample, zoom) for sample in survey(target, MEASURED_MEGAPIXELS / max(1, zoom)))
     sure = Detections.join(
         list(model.detect_samples(wider, threshold=(4 * model.card.threshold + 1) / 5))
