@@ -64,4 +64,4 @@ def publish(name: str, table: str) -> None:
     """Print a table, and put it between its marks in the docs."""
     print(f"{name}\n{table}")
     marks = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    write_text(DOCS, marks.sub(lambda _: table, DOCS.read_text(encoding="utf-8")))
+    write_text(DOCS, marks.sub(lambda _: table, DOCS.read_text(encoding="utf-8"), count=1))
