@@ -1,4 +1,4 @@
-"""The guard's agreement against true AP50, over the checkpoints of accuracy.py and two collapsed runs.
+"""The guard's agreement against true AP50, over accuracy.py's checkpoints and two collapsed runs.
 
 Also how good the pseudo-labels of each round of `auto` would be, by the target's true labels.
 """

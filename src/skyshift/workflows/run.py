@@ -281,5 +281,6 @@ def _verdict(candidates: list[Candidate], best: int, guarded: bool, used_target:
         )
     return (
         f"Kept {candidates[best].name}: judged without target labels, its agreement is "
-        f"{candidates[best].agreement:.2f} against {candidates[0].agreement:.2f} unadapted.{stopped}"
+        f"{candidates[best].agreement:.2f} against {candidates[0].agreement:.2f} "
+        f"unadapted.{stopped}"
     )
