@@ -70,20 +70,24 @@ class Model:
         *,
         threshold: float | None = None,
         gsd_m: float | None = None,
+        altitude_m: float | None = None,
         run_tiles: TileRunner = every_tile,
     ) -> Detections:
         """Detect in a path, PIL image, RGB array or `ImageSource` of any size; best first.
 
         The image is resampled to the model's ground resolution when both are known. Boxes are in
-        the upright image's own pixels, and class indices refer to `card.classes`.
+        the upright image's own pixels, and class indices refer to `card.classes`. A
+        conditioned model needs `altitude_m`, unless the photo's own telemetry gives it.
         """
         min_score = self.resolve_threshold(threshold)
         source = as_image(image)
-        if self.card.gsd_m and gsd_m is None and isinstance(image, str | os.PathLike):
-            gsd_m = photo_pose(Path(image)).gsd_m(source.size)
+        is_file = isinstance(image, str | os.PathLike)
+        if self.card.gsd_m and gsd_m is None and is_file:
+            gsd_m = photo_pose(Path(image)).gsd_m(source.size)  # type: ignore[arg-type]
+        told = (self._altitude(source, altitude_m),) if self.card.needs_altitude else ()
         size = size_at(source, gsd_m, self.card.gsd_m)
         shown = resized(for_windows(source), size)
-        in_tile = partial(self._detect_tile, shown, min_score)
+        in_tile = partial(self._detect_tile, shown, (min_score, *told))
         parts = run_tiles(self.tiling.cover(size), in_tile, size)
         looks = run_tiles(second_looks(parts, self.tiling, size), in_tile, size)
         found = join_tiles(parts, looks, self.iou)
@@ -97,14 +101,26 @@ class Model:
         for sample in samples:
             runner = partial(_scored_tiles, sample)
             yield self.detect(
-                sample.image, threshold=threshold, gsd_m=sample.gsd_m, run_tiles=runner
+                sample.image,
+                threshold=threshold,
+                gsd_m=sample.gsd_m,
+                altitude_m=sample.altitude_m,
+                run_tiles=runner,
             )
 
-    def _detect_tile(self, image: ImageSource, min_score: float, tile: Tile) -> Detections:
+    def _altitude(self, image: ImageSource, altitude_m: float | None) -> float:
+        if altitude_m is None:
+            raise SkyshiftError(
+                f"{image.path or 'The image'}: has no known altitude, and this model is "
+                "conditioned on it. Give --altitude, or an altitudes.csv beside the images."
+            )
+        return altitude_m
+
+    def _detect_tile(self, image: ImageSource, asked: tuple[float, ...], tile: Tile) -> Detections:
         pixels, valid = read_masked(image, tile.window)
         if valid is not None and not valid.any():
             return Detections()
-        found = self.predictor.predict(pixels[None], min_score)[0]
+        found = self.predictor.predict(pixels[None], *asked)[0]
         found = found[area(found.boxes) > 0]
         if valid is not None:
             centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2

@@ -19,13 +19,17 @@ class ModelCard(BaseModel, frozen=True):
     """The default lowest score to report."""
     gsd_m: float | None = None
     """The ground resolution that it was trained at."""
+    needs_altitude: bool = False
 
 
 class Predictor(Protocol):
     card: ModelCard
 
-    def predict(self, images: NDArray[np.uint8], min_score: float) -> list[Detections]:
+    def predict(
+        self, images: NDArray[np.uint8], min_score: float, altitude_m: float | None = None
+    ) -> list[Detections]:
         """Detect in RGB images (B, H, W, 3) of any size, at their own resolution.
 
         Boxes are clipped to the image. Overlaps are not yet suppressed, and there is no cap.
+        `altitude_m` is given if, and only if, the card needs it.
         """

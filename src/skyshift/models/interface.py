@@ -29,13 +29,22 @@ class Detector(nn.Module, ABC, Generic[Raw]):
     size_multiple: int
     """Image sides must be multiples of this."""
 
+    def __init__(self) -> None:
+        super().__init__()
+        self.conditioner: nn.Module | None = None
+
     @abstractmethod
     def stem(self) -> list[nn.Module]:
         """The first layers: the dearest to train, and the least in need of it once pretrained."""
 
     @abstractmethod
-    def features(self, images: Tensor) -> list[Tensor]:
+    def levels(self, images: Tensor) -> list[Tensor]:
         """The pyramid, finest level first, of RGB images (B, 3, H, W) in 0..1."""
+
+    def features(self, images: Tensor, altitude: Tensor | None = None) -> list[Tensor]:
+        """The pyramid as the head reads it. A conditioned detector needs metres (B,)."""
+        levels = self.levels(images)
+        return levels if self.conditioner is None else self.conditioner(levels, altitude)
 
     @abstractmethod
     def head(self, features: list[Tensor]) -> Raw: ...
@@ -52,5 +61,5 @@ class Detector(nn.Module, ABC, Generic[Raw]):
     def decode(self, raw: Raw) -> tuple[Tensor, Tensor]:
         """Candidate boxes (B, N, 4) and their class scores (B, N, C), in float32."""
 
-    def forward(self, images: Tensor) -> tuple[Tensor, Tensor]:
-        return self.decode(self.head(self.features(images)))
+    def forward(self, images: Tensor, altitude: Tensor | None = None) -> tuple[Tensor, Tensor]:
+        return self.decode(self.head(self.features(images, altitude)))

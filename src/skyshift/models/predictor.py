@@ -35,12 +35,15 @@ class TorchPredictor:
         self.detector.to(self.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
 
     @torch.inference_mode()
-    def predict(self, images: NDArray[np.uint8], min_score: float) -> list[Detections]:
-        _, height, width, _ = images.shape
+    def predict(
+        self, images: NDArray[np.uint8], min_score: float, altitude_m: float | None = None
+    ) -> list[Detections]:
+        count, height, width, _ = images.shape
         multiple = self.detector.size_multiple
         batch = pad(as_tensor(images, self.device), (0, -width % multiple, 0, -height % multiple))
+        altitude = None if altitude_m is None else batch.new_full((count,), altitude_m)
         with torch.autocast(self.device.type, torch.bfloat16, enabled=self.rough):
-            boxes, scores = self.detector(batch)
+            boxes, scores = self.detector(batch, altitude)
         return candidates(boxes, scores, min_score, width, height)
 
 

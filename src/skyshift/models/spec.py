@@ -2,7 +2,26 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, NonNegativeInt, PositiveInt
+from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+
+from skyshift.data.altitude_bands import BANDS_M
+
+
+class Conditioning(BaseModel, frozen=True, extra="forbid"):
+    """How a detector is told its altitude."""
+
+    kind: Literal["film", "concat", "embedding"] = "film"
+    spacing: Literal["metres", "linear", "sqrt", "learned"] = "metres"
+    """Continuous, or where the three bands lie between 0 and 1."""
+    bands: tuple[PositiveFloat, PositiveFloat] = BANDS_M
+    """The metres at which the medium band starts and ends."""
+
+    @field_validator("bands")
+    @classmethod
+    def _rising(cls, bands: tuple[float, float]) -> tuple[float, float]:
+        if bands[0] >= bands[1]:
+            raise ValueError("the first altitude must be the lower")
+        return bands
 
 
 class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
@@ -13,6 +32,7 @@ class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
     """Keep only so many blocks of each ResNet stage; 0 keeps all."""
     finest_stride: Literal[4, 8] = 4
     channels: PositiveInt = 48
+    conditioning: Conditioning | None = None
 
 
 class Framing(BaseModel, frozen=True):

@@ -10,6 +10,7 @@ from safetensors.torch import save
 from skyshift.errors import SkyshiftError
 from skyshift.files import atomic
 from skyshift.inference.predictor import ModelCard
+from skyshift.models.conditioning import Conditioner
 from skyshift.models.interface import Detector
 from skyshift.models.spec import DetectorSpec, Framing
 from skyshift.models.yolo import Yolo
@@ -33,7 +34,10 @@ class StoredModel:
 
 
 def build_detector(spec: DetectorSpec, classes: int, download: bool = False) -> Detector:
-    return Yolo(spec, classes, download)
+    detector = Yolo(spec, classes, download)
+    if spec.conditioning:
+        detector.conditioner = Conditioner(spec.conditioning, detector.channels)
+    return detector
 
 
 def save_model(model: StoredModel, path: Path) -> None:

@@ -47,7 +47,7 @@ class Yolo(Detector[CellOutputs]):
     def stem(self) -> list[nn.Module]:
         return self.backbone.stem()
 
-    def features(self, images: Tensor) -> list[Tensor]:
+    def levels(self, images: Tensor) -> list[Tensor]:
         return self.pyramid(self.backbone(images), *images.shape[-2:])
 
     def head(self, features: list[Tensor]) -> CellOutputs:
