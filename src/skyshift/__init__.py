@@ -13,8 +13,14 @@ if TYPE_CHECKING:
     from skyshift.workflows.demo import demo
     from skyshift.workflows.detect import detect
     from skyshift.workflows.evaluate import evaluate
+    from skyshift.workflows.export import export
+    from skyshift.workflows.gap import gap
+    from skyshift.workflows.generate import generate
     from skyshift.workflows.inspect import inspect
     from skyshift.workflows.load import load
+    from skyshift.workflows.profile import profile
+    from skyshift.workflows.render import render
+    from skyshift.workflows.suggest import suggest
     from skyshift.workflows.train import train
 
 __all__ = [
@@ -26,8 +32,14 @@ __all__ = [
     "demo",
     "detect",
     "evaluate",
+    "export",
+    "gap",
+    "generate",
     "inspect",
     "load",
+    "profile",
+    "render",
+    "suggest",
     "train",
 ]
 

@@ -7,7 +7,10 @@ import typer
 
 from skyshift.errors import SkyshiftError
 
-COMMANDS = ("demo", "inspect", "convert", "chip", "train", "adapt", "detect", "evaluate", "compare")
+COMMANDS = (
+    "demo", "inspect", "convert", "chip", "train", "adapt", "detect", "evaluate", "gap", "suggest",
+    "compare", "render", "generate", "export", "profile",
+)  # fmt: skip
 
 
 def main(arguments: list[str] | None = None) -> None:
@@ -19,7 +22,11 @@ def main(arguments: list[str] | None = None) -> None:
         rich_markup_mode=None,
     )
     for name in COMMANDS:
-        app.command(name)(import_module(f"skyshift.cli.{name}").command)
+        command = import_module(f"skyshift.cli.{name}").command
+        if isinstance(command, typer.Typer):
+            app.add_typer(command, name=name)
+        else:
+            app.command(name)(command)
     try:
         app(arguments, prog_name="skyshift")
     except (SkyshiftError, OSError) as error:

@@ -1,0 +1,5 @@
+"""`skyshift export`."""
+
+
+def command() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`skyshift gap`."""
+
+
+def command() -> None:
+    raise NotImplementedError

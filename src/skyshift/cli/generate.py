@@ -1,0 +1,5 @@
+"""`skyshift generate`."""
+
+
+def command() -> None:
+    raise NotImplementedError

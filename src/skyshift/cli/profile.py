@@ -1,0 +1,5 @@
+"""`skyshift profile`."""
+
+
+def command() -> None:
+    raise NotImplementedError

@@ -1,0 +1,5 @@
+"""`skyshift render`."""
+
+
+def command() -> None:
+    raise NotImplementedError

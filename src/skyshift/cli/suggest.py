@@ -1,0 +1,5 @@
+"""`skyshift suggest`."""
+
+
+def command() -> None:
+    raise NotImplementedError
