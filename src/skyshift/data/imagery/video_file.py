@@ -129,9 +129,11 @@ def _open(path: Path) -> Iterator[tuple[Any, Any]]:
     av = require("av", "video", "Reading video")
     if not path.is_file():
         raise SkyshiftError(f"{path}: no such file. Check the path.")
+    # Before version 19, a camera's tags that are not UTF-8 would stop it.
+    lenient = {"metadata_errors": "replace"} if av.__version__.startswith("18.") else {}
     try:
         with av.open(
-            str(path.absolute()), container_options=_ONLY_VIDEO_FILES, metadata_errors="replace"
+            str(path.absolute()), container_options=_ONLY_VIDEO_FILES, **lenient
         ) as container:
             if not container.streams.video:
                 raise SkyshiftError(f"{path}: holds no video stream. Choose another file.")
