@@ -1,4 +1,35 @@
 """The low, medium and high bands of altitude."""
 
+import math
+from collections.abc import Sequence
+
+from skyshift.errors import SkyshiftError
+
 BANDS_M = (30.0, 70.0)
 """Where the medium band starts and ends, as in UAVDT."""
+BAND_NAMES = ("low", "medium", "high")
+HIGHEST_M = 1e6
+
+
+def band_of(altitude_m: float, bands: tuple[float, float] = BANDS_M) -> str:
+    """Both limits belong to the medium band."""
+    return BAND_NAMES[int(altitude_m >= bands[0]) + int(altitude_m > bands[1])]
+
+
+def parse_bands(bands: str | Sequence[float]) -> tuple[float, float]:
+    """From the text of `--bands`, or two numbers."""
+    try:
+        low, high = map(float, bands.split(",") if isinstance(bands, str) else bands)
+    except ValueError:
+        low = high = math.nan
+    if not 0 < low < high < math.inf:
+        raise SkyshiftError(
+            f"--bands is {bands}. Give the metres at which the medium band starts and ends, "
+            "such as 30,70."
+        )
+    return low, high
+
+
+def check_altitude(altitude_m: float | None) -> None:
+    if altitude_m is not None and not 0 < altitude_m < HIGHEST_M:
+        raise SkyshiftError(f"--altitude is {altitude_m}. Give metres above ground, such as 80.")

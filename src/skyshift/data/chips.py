@@ -114,5 +114,7 @@ def labelled_chip(
         if min(data, 1 - ignored_share(chip)) < LEAST_USABLE:
             return None
     # The rim of an object, or an ignore region, leaves open whether the chip has one.
-    known = chip.labelled and (len(chip.boxes) or not len(chip.ignore))
-    return replace(chip, presence=bool(len(chip.boxes)) if known else None)
+    if not chip.labelled or (len(chip.ignore) and not len(chip.boxes)):
+        return chip
+    whole = np.array([[0.0, 0, *image.size]])
+    return replace(chip, occupied=whole) if len(chip.boxes) else replace(chip, vacant=whole)

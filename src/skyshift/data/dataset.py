@@ -65,7 +65,10 @@ class Sample:
     altitude_m: float | None = None
     gsd_m: float | None = None
     """Ground metres a pixel."""
-    presence: bool | None = None
+    occupied: Floats = field(default_factory=no_boxes)
+    """Presence flags: windows (N, 4) that each hold the centre of at least one object."""
+    vacant: Floats = field(default_factory=no_boxes)
+    """Windows that hold no object's centre, though an object's rim may reach into them."""
     sequence: str | None = None
     """Samples of one flight or scene, which a split must keep together."""
     split: str | None = None
@@ -86,6 +89,8 @@ class Dataset:
     """Where the labels are points: the side in pixels of the square that stands for each."""
     notes: tuple[str, ...] = ()
     """What the reader mended or found odd, in sentences for the user."""
+    model_labelled: bool = False
+    """Whether a model made the labels, and no person has corrected them."""
 
     def __len__(self) -> int:
         return len(self.samples)

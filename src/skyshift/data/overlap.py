@@ -29,4 +29,8 @@ def apart_from(samples: Sequence[Sample], others: Sequence[Sample]) -> list[Samp
 
 
 def _region(sample: Sample) -> tuple[float, ...]:
-    return getattr(sample.image, "region", None) or _WHOLE
+    """A video's frames are strips that lie side by side, so that one is apart from the others."""
+    image = getattr(sample.image, "source", sample.image)
+    if (moment := getattr(image, "pts", None)) is not None:
+        return moment, 0, moment + 1, 1
+    return getattr(image, "region", None) or _WHOLE

@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from skyshift.boxes import Floats, area, clip, envelope
+from skyshift.boxes import Floats, area, clip, envelope, no_boxes
 from skyshift.data.dataset import ImageSource, Sample, Window
 from skyshift.data.imagery.raster import RasterImage
 from skyshift.data.labels.collector import upright_corners
@@ -67,6 +67,12 @@ class Scene:
         regions = envelope((upright_corners(regions[seen]) - corners[0]) @ axes)
         ignore = clip(np.concatenate([regions, whole[~own]]), *size)
         ignore_classes = np.concatenate([sample.ignore_classes[seen], sample.classes[near][~own]])
+        occupied = vacant = no_boxes()
+        if np.allclose(axes, np.eye(2)):
+            origin = np.tile(corners[0], 2)
+            occupied, vacant = sample.occupied - origin, clip(sample.vacant - origin, *size)
+            # The object of a window that is cut may lie in the other piece.
+            occupied = occupied[np.isclose(occupied, clip(occupied, *size)).all(1)]
         return replace(
             sample,
             name=name,
@@ -78,7 +84,8 @@ class Scene:
             areas=None,
             ignore=ignore[area(ignore) > 0],
             ignore_classes=ignore_classes[area(ignore) > 0],
-            presence=None,
+            occupied=occupied,
+            vacant=vacant[area(vacant) > 0],
         )
 
 

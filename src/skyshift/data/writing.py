@@ -3,7 +3,8 @@
 import os
 import shutil
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePosixPath
 
@@ -50,29 +51,39 @@ def write_dataset(
     if len(parts) == 1:
         parts = {None: list(dataset.samples)}
     folders = {split: split or ("unsplit" if len(parts) > 1 else "") for split in parts}
-    with atomic(out.resolve()) as temporary:
-        temporary.mkdir()
+    with whole_folder(out) as temporary:
         for split, samples in parts.items():
             folder = temporary / folders[split]
-            placed = _place_images(samples, folder)
-            if heights := [(s.name, s.altitude_m) for s in placed if s.altitude_m is not None]:
-                write_table(folder / TABLE_NAME, ("image", "altitude_m"), heights)
+            placed = place_images(samples, folder)
             if labelled := [sample for sample in placed if sample.labelled]:
                 WRITERS[format](replace(dataset, samples=labelled), folder)
         if format == "yolo":
             yolo_layout.write_description(temporary, dataset.classes, folders)
+    return _losses(dataset, format)
+
+
+@contextmanager
+def whole_folder(out: Path) -> Iterator[Path]:
+    """A folder to fill, which then replaces `out`. Call `check_folder` first."""
+    with atomic(out.resolve()) as temporary:
+        temporary.mkdir()
+        yield temporary
         (temporary / MANIFEST).write_text("\n".join(_contents(temporary)), encoding="utf-8")
         remove(out.resolve())
-    return _losses(dataset, format)
 
 
 def check_writable(format: str, out: Path, overwrite: bool, inputs: tuple[Path, ...] = ()) -> None:
     """Refuse a format or an output folder that `write_dataset` would refuse, before any work."""
     if format not in WRITERS:
         raise SkyshiftError(f"Cannot write the format {format}. Use one of {', '.join(WRITERS)}.")
+    check_folder(out, overwrite, inputs)
+
+
+def check_folder(out: Path, overwrite: bool, inputs: tuple[Path, ...] = ()) -> None:
+    """Refuse an output folder that `whole_folder` could not replace without loss."""
     check_output(out, overwrite, inputs)
     if out.is_file():
-        raise SkyshiftError(f"{out}: is a file, but a data set is a folder. Choose another --out.")
+        raise SkyshiftError(f"{out}: is a file, but a folder is needed. Choose another --out.")
     if out.is_dir():
         ours = read_text(out / MANIFEST).split("\n") if (out / MANIFEST).is_file() else []
         if foreign := sorted(set(_contents(out)) - {MANIFEST, *ours}):
@@ -91,8 +102,8 @@ def _contents(folder: Path) -> list[str]:
     ]
 
 
-def _place_images(samples: Sequence[Sample], folder: Path) -> list[Sample]:
-    """Put the images into `folder/images`, and return the samples under their names there."""
+def place_images(samples: Sequence[Sample], folder: Path) -> list[Sample]:
+    """Write `folder/images` and their altitudes; return the samples under their names there."""
     (folder / "images").mkdir(parents=True)
     placed = []
     named = zip(samples, _unique_stems(samples), strict=True)
@@ -105,6 +116,8 @@ def _place_images(samples: Sequence[Sample], folder: Path) -> list[Sample]:
             name = f"images/{stem}.png"
             Image.fromarray(image.read()).save(folder / name, compress_level=1)
         placed.append(replace(sample, name=name))
+    if heights := [(s.name, s.altitude_m) for s in placed if s.altitude_m is not None]:
+        write_table(folder / TABLE_NAME, ("image", "altitude_m"), heights)
     return placed
 
 

@@ -104,8 +104,8 @@ def chip(
 def _write_presence(chips: list[Sample], out: Path) -> None:
     rows = defaultdict(list)
     for each in chips:
-        if each.presence is not None:
-            rows[each.split].append((f"images/{each.name}", int(each.presence)))
+        if len(each.occupied) or len(each.vacant):
+            rows[each.split].append((f"images/{each.name}", len(each.occupied)))
     with (out / MANIFEST).open("a", encoding="utf-8") as manifest:
         for split, flags in rows.items():
             manifest.write(f"\n{split}/presence.csv")

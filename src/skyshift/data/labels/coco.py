@@ -10,6 +10,7 @@ from typing import Any
 from skyshift.boxes import area
 from skyshift.data.classes import regions_by_class
 from skyshift.data.dataset import Dataset, Sample
+from skyshift.data.labels import cvat
 from skyshift.data.labels.collector import Collector
 from skyshift.data.labels.image_root import find_image_root
 from skyshift.data.labels.request import Request
@@ -45,7 +46,7 @@ def read(request: Request) -> Dataset:
     chosen = request.choose(set(splits.values()), labelled) if split_files else {None}
     found = Collector(request)
     category_ids: dict[int, dict[str, str]] = {}
-    point_size = None
+    point_size, model_labelled = None, False
     labelled_by: dict[tuple[str | None, str], str] = {}
     for name in (name for name in files if splits[name] in chosen):
         path = request.root / name
@@ -56,6 +57,9 @@ def read(request: Request) -> Dataset:
                 '"categories". (A list of detections is a results file, for `skyshift evaluate`.)'
             )
         point_size = _point_size(path, document)
+        if _info(document).get("model_labelled") is True:
+            model_labelled = True
+            request.notes.append(f"{path.name} is model-labelled: no person has corrected it.")
         classes = _read_categories(path, document.get("categories") or [], found)
         for key, index in classes.items():
             category_ids.setdefault(index, {}).setdefault(name, key)
@@ -76,12 +80,13 @@ def read(request: Request) -> Dataset:
             {s.split for s in samples}, {s.split for s in samples if len(s.boxes)}
         )
         samples = [sample for sample in samples if sample.split in chosen]
-    return replace(dataset, samples=samples, point_size=point_size)
+    return replace(dataset, samples=samples, point_size=point_size, model_labelled=model_labelled)
 
 
 def read_json(path: Path) -> Any:
     try:
-        return json.loads(read_text(path), object_hook=_drop_mask)
+        text = cvat.exported_labels(path) if path.suffix.lower() == ".zip" else read_text(path)
+        return json.loads(text, object_hook=_drop_mask)
     except json.JSONDecodeError as error:
         raise SkyshiftError(
             f"{path}, line {error.lineno}, column {error.colno}: malformed JSON ({error.msg}). "
@@ -108,6 +113,7 @@ def _drop_mask(record: dict[str, Any]) -> dict[str, Any]:
 def _label_files(request: Request) -> list[str]:
     names = request.files(".json")
     if not request.path.is_dir():
+        names += request.files(".zip")
         return [name for name in names if "FeatureCollection" not in read_start(request.path)]
     return [
         name
@@ -136,9 +142,12 @@ def _point_size(path: Path, document: dict[str, Any]) -> float | None:
     """The side of the squares, if the labels are points: LINZ and UGRC state it in the name."""
     if named := _SQUARES.search(path.name):
         return float(named[1])
-    info = document.get("info")
-    side = info.get("point_size") if isinstance(info, dict) else None
+    side = _info(document).get("point_size")
     return side if isinstance(side, int | float) and side > 0 else None
+
+
+def _info(document: dict[str, Any]) -> dict[str, Any]:
+    return info if isinstance(info := document.get("info"), dict) else {}
 
 
 def _read_categories(path: Path, categories: Any, found: Collector) -> dict[str, int]:
@@ -233,7 +242,9 @@ def _read_annotations(
             ignore = record.get("iscrowd", 0) not in (0, "0", None)
             stated = float(record.get("area") or "nan")
             outline = record.get("segmentation")
-            if record.get("bbox"):
+            if not outline and (turned := cvat.turned_corners(record)):
+                found.add_polygon(image, category, turned, ignore=ignore, area=stated)
+            elif record.get("bbox"):
                 x, y, width, height = map(float, record["bbox"])
                 box = (x, y, x + width, y + height)
                 found.add_box(image, category, box, ignore=ignore, area=stated)
@@ -268,6 +279,10 @@ def image_ids(samples: Sequence[Sample]) -> list[int | str]:
 
 def write(dataset: Dataset, folder: Path) -> None:
     """Write `annotations.json` for samples whose names are relative to `folder`."""
+    (folder / "annotations.json").write_text(json.dumps(document_of(dataset)), encoding="utf-8")
+
+
+def document_of(dataset: Dataset) -> dict[str, Any]:
     ids = dataset.category_ids or range(1, len(dataset.classes) + 1)
     images: list[dict[str, Any]] = []
     annotations: list[dict[str, Any]] = []
@@ -290,14 +305,13 @@ def write(dataset: Dataset, folder: Path) -> None:
     for number, annotation in enumerate(annotations, 1):
         annotation["id"] = number
     categories = [{"id": i, "name": name} for i, name in zip(ids, dataset.classes, strict=True)]
-    info = {"point_size": dataset.point_size} if dataset.point_size else {}
-    document = {
-        "info": info,
+    info = {"point_size": dataset.point_size, "model_labelled": dataset.model_labelled}
+    return {
+        "info": {key: value for key, value in info.items() if value},
         "images": images,
         "annotations": annotations,
         "categories": categories,
     }
-    (folder / "annotations.json").write_text(json.dumps(document), encoding="utf-8")
 
 
 def _annotation(

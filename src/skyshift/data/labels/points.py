@@ -1,5 +1,6 @@
 """Point labels: a CSV row an object. Each becomes a square of one size, as in AGenDA."""
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -12,11 +13,22 @@ from skyshift.data.labels.table_rows import find_tables, rows_by_image
 from skyshift.data.names import IMAGE_COLUMN
 from skyshift.errors import SkyshiftError
 
-SIDE_PX, AT_GSD_M = 42.36, 0.125
-"""The square of LINZ and UGRC. Two of them reach IoU 0.5 while their centres are 12 px apart."""
+RADIUS_PX, AT_GSD_M = 12.0, 0.125
+"""The decision circle of LINZ and UGRC: a centre this near to a label's has found it."""
 
 COLUMNS = (IMAGE_COLUMN, ("x", "cx", "x_px"), ("y", "cy", "y_px"))
 CLASS_COLUMN = ("class", "label", "category", "class_name")
+
+
+def square_side(radius: float | None = None, gsd_m: float | None = None) -> float:
+    """The side at which IoU 0.5 allows a centre as much area as a circle of `radius` pixels does.
+
+    Squares of side a, offset by x and y, reach IoU 0.5 while (a - x)(a - y) >= 2a²/3. In each
+    quadrant, that is an area of a²(1 - 2 ln 1.5)/3. The default is LINZ's circle on the ground.
+    """
+    side = (radius or RADIUS_PX) * math.sqrt(math.pi / 4 * 3 / (1 - 2 * math.log(1.5)))
+    # Published labels state the side to a hundredth.
+    return round(side, 2) * (1 if radius or not gsd_m else AT_GSD_M / gsd_m)
 
 
 def recognise(request: Request) -> bool:
@@ -24,7 +36,7 @@ def recognise(request: Request) -> bool:
 
 
 def read(request: Request) -> Dataset:
-    side = request.point_size or SIDE_PX * AT_GSD_M / (request.gsd_m or AT_GSD_M)
+    side = request.point_size or square_side(gsd_m=request.gsd_m)
     found = Collector(request)
     points, fractions = 0, True
     for image, row in rows_by_image(found, COLUMNS, [CLASS_COLUMN]):

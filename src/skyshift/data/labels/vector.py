@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from skyshift.data.dataset import ANY_CLASS, Dataset
+from skyshift.boxes import Floats
+from skyshift.data.dataset import ANY_CLASS, Dataset, Sample
 from skyshift.data.imagery.georeference import Georeference
 from skyshift.data.imagery.raster import RASTER_SUFFIXES, RasterImage
 from skyshift.data.labels.collector import Collector, upright_corners
@@ -28,6 +29,7 @@ from skyshift.errors import SkyshiftError
 
 CLASS_FIELDS = ("class", "class_name", "classname", "label", "category", "category_name", "type")
 IGNORE_FIELDS = ("ignore", "iscrowd", "difficult")
+RASTER_FIELD = "raster"
 DEFAULT_CLASS = "object"
 ANY_CLASS_NAME = "ignore"
 # Reprojection slants an upright rectangle by less than this.
@@ -73,7 +75,21 @@ def _rasters(request: Request) -> dict[str, Path]:
     if request.images and request.images.is_file():
         return {request.images.name: request.images}
     names = (name for name in request.image_names if name.lower().endswith(tuple(RASTER_SUFFIXES)))
-    return {name: request.image_root / name for name in names}
+    stated = {} if request.images else _stated_rasters(request)
+    return stated or {name: request.image_root / name for name in names}
+
+
+def _stated_rasters(request: Request) -> dict[str, Path]:
+    """The rasters that a lone GeoPackage's area names, as those of `suggest` do, if all exist."""
+    files = request.files(".gpkg")
+    if len(files) != 1 or "area" not in layer_names(request.root / files[0]):
+        return {}
+    stated = read_layer(request.root / files[0], "area").fields.get(RASTER_FIELD, ())
+    paths = sorted({request.root / _text(value) for value in stated if _text(value)})
+    if not all(path.suffix.lower() in RASTER_SUFFIXES and path.is_file() for path in paths):
+        return {}
+    unique = len({path.name for path in paths}) == len(paths)
+    return {path.name if unique else path.as_posix(): path for path in paths}
 
 
 def _pair(request: Request) -> dict[str, list[str]]:
@@ -268,12 +284,17 @@ def write(dataset: Dataset, folder: Path) -> None:
             )
         if not sample.labelled:
             continue
-        corners = upright_corners(sample.boxes) if sample.corners is None else sample.corners
-        rings = np.concatenate([corners, upright_corners(sample.ignore)])
-        classes = np.concatenate([sample.classes, sample.ignore_classes])
-        fields = {
-            "class": np.array([*dataset.classes, ANY_CLASS_NAME], object)[classes],
-            "ignore": np.arange(len(rings)) >= len(corners),
-        }
+        rings, fields = as_features(sample, dataset.classes)
         path = (folder / sample.name).with_suffix(".gpkg")
         write_layer(path, "labels", georeference.to_map(rings), fields, georeference.crs)
+
+
+def as_features(sample: Sample, names: tuple[str, ...]) -> tuple[Floats, dict[str, np.ndarray]]:
+    """The corners in pixels of each object and ignore region, and their attributes."""
+    corners = upright_corners(sample.boxes) if sample.corners is None else sample.corners
+    rings = np.concatenate([corners, upright_corners(sample.ignore)])
+    classes = np.concatenate([sample.classes, sample.ignore_classes])
+    return rings, {
+        "class": np.array([*names, ANY_CLASS_NAME], object)[classes],
+        "ignore": np.arange(len(rings)) >= len(corners),
+    }

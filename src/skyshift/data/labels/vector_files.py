@@ -120,7 +120,7 @@ def write_layer(
     """
     with atomic(path) as temporary:
         if path.suffix.lower() == ".gpkg":
-            _write_geopackage(temporary, name, places, fields, crs)
+            add_to_geopackage(temporary, name, places, fields, crs)
         else:
             _write_geojson(temporary, name, reproject(places, crs or WGS84, WGS84), fields)
 
@@ -129,9 +129,10 @@ def _known(places: Floats) -> NDArray[np.bool_]:
     return np.asarray(np.isfinite(places).all(tuple(range(1, places.ndim))))
 
 
-def _write_geopackage(
+def add_to_geopackage(
     path: Path, name: str, places: Floats, fields: Mapping[str, NDArray], crs: str | None
 ) -> None:
+    """As `write_layer`, but in place, beside any layers that the file has."""
     pyogrio = require("pyogrio", "geo", "Writing a GeoPackage")
     points, known, shapes = places.ndim == 2, _known(places), np.full(len(places), None)
     shapes[known] = (shapely().points if points else shapely().polygons)(places[known])
