@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 
 import skyshift
 from skyshift.cli import data_options as options
+from skyshift.cli.model_options import Altitude, Device
 
 
 def command(
@@ -24,6 +25,7 @@ def command(
         float | None, Option(help="The lowest score to report. Default: the model's.")
     ] = None,
     gsd: options.Gsd = None,
+    altitude: Altitude = None,
     aoi: Annotated[
         str | None,
         Option(help="Search only here: a polygon layer, or west,south,east,north in degrees."),
@@ -54,7 +56,7 @@ def command(
     scheduler: Annotated[
         str | None, Option(metavar="ADDRESS", help="Share out the files over this Dask cluster.")
     ] = None,
-    device: Annotated[str | None, Option(help="cpu, cuda or mps. Default: the fastest.")] = None,
+    device: Device = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing output.")] = False,
 ) -> None:
     """Find objects in images, rasters or video.
@@ -68,6 +70,7 @@ def command(
         out=out,
         threshold=threshold,
         gsd_m=gsd,
+        altitude_m=altitude,
         aoi=aoi,
         format=format,
         split=split,

@@ -8,9 +8,10 @@ from typer import Argument, Option
 
 import skyshift
 from skyshift.cli import data_options as options
+from skyshift.cli.model_options import Altitude, Device
 
 if TYPE_CHECKING:
-    from skyshift.evaluation.scores import ClassScores, Scores
+    from skyshift.evaluation.scores import BandScores, ClassScores, Scores
 
 
 def command(
@@ -23,7 +24,19 @@ def command(
     strict_coco: Annotated[
         bool, Option("--strict-coco", help="Count only 100 detections an image and class.")
     ] = False,
-    device: Annotated[str | None, Option(help="cpu, cuda or mps. Default: the fastest.")] = None,
+    protocol: Annotated[
+        str | None,
+        Option(help="boxes, or points to score centres only. Default: what the labels are."),
+    ] = None,
+    radius: Annotated[
+        float | None,
+        Option(help="For points: how near a centre must be, in pixels. Default: 12."),
+    ] = None,
+    bands: Annotated[
+        str, Option(help="The metres at which the medium altitude band starts and ends.")
+    ] = "30,70",
+    altitude: Altitude = None,
+    device: Device = None,
     format: options.Format = None,
     classes: options.Classes = None,
     split: options.Split = None,
@@ -39,6 +52,10 @@ def command(
         data,
         threshold=threshold,
         strict_coco=strict_coco,
+        protocol=protocol,
+        radius=radius,
+        bands=bands,
+        altitude_m=altitude,
         device=device,
         format=format,
         classes=classes,
@@ -53,24 +70,38 @@ def command(
 
 
 def _table(scores: "Scores") -> str:
-    width = max(map(len, ("class", *scores.per_class)))
+    bands = {_band_title(name, band): band for name, band in scores.per_band.items()}
+    width = max(map(len, ("class", *scores.per_class, *bands)))
 
     def row(name: str, of: "Scores | ClassScores") -> str:
         figures = (of.ap50, of.ap75, of.ap, of.precision, of.recall)
         return f"{name:<{width}}{of.boxes:>10,}" + "".join(f"{_percent(f):>11}" for f in figures)
 
     titles = "".join(f"{title:>11}" for title in ("AP50", "AP75", "AP", "precision", "recall"))
+    by_band = [row(title, band) for title, band in bands.items()]
+    side = scores.point_size
     return "\n".join(
         [
             f"{'class':<{width}}{'objects':>10}{titles}",
             *(row(name, figures) for name, figures in scores.per_class.items()),
             row("all", scores),
+            *(["", f"{'altitude':<{width}}{'objects':>10}{titles}", *by_band] if bands else []),
             "",
             f"AP by size: small {_percent(scores.ap_small)}, medium {_percent(scores.ap_medium)}, "
             f"large {_percent(scores.ap_large)}. Images: {scores.images:,}.",
             f"Precision and recall are at IoU 0.5, for scores of {scores.threshold:.3g} or more.",
+            *([f"Centres were scored, as squares of {side:.4g} px."] if side else []),
         ]
     )
+
+
+def _band_title(name: str, band: "BandScores") -> str:
+    if band.from_m is None:
+        return "not recorded"
+    if band.to_m is None:
+        return f"{name}, over {band.from_m:g} m"
+    start = f"{band.from_m:g}-" if band.from_m else "under "
+    return f"{name}, {start}{band.to_m:g} m"
 
 
 def _percent(fraction: float | None) -> str:

@@ -21,6 +21,15 @@ class ClassScores:
 
 
 @dataclass(frozen=True)
+class BandScores(ClassScores):
+    """Of all classes, in the images of one altitude band."""
+
+    images: int
+    from_m: float | None
+    to_m: float | None
+
+
+@dataclass(frozen=True)
 class Scores:
     ap: float
     """COCO's mean over IoU 0.50 to 0.95, and over the classes that have objects."""
@@ -40,6 +49,10 @@ class Scores:
     per_class: dict[str, ClassScores]
     curves: dict[str, Floats] = field(repr=False, compare=False)
     """For each class that has objects, its precision at IoU 0.5 at each of `RECALLS`."""
+    per_band: dict[str, BandScores] = field(default_factory=dict)
+    """Empty unless some images have an altitude."""
+    point_size: float | None = None
+    """Where centres were scored: the side in pixels of the square about each."""
 
     def as_dict(self) -> dict[str, Any]:
         """Everything but the curves, ready for JSON."""

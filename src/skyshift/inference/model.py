@@ -8,10 +8,12 @@ from pathlib import Path
 import numpy as np
 
 from skyshift.boxes import Detections, area, clip, intersection
+from skyshift.data.altitude_bands import check_altitude
 from skyshift.data.dataset import ANY_CLASS, ImageSource, Sample
 from skyshift.data.imagery.opening import ImageLike, as_image, for_windows, read_masked
 from skyshift.data.imagery.resampling import resized, size_at
 from skyshift.data.telemetry.images import photo_pose
+from skyshift.data.text import some
 from skyshift.errors import SkyshiftError
 from skyshift.inference.merging import SUPPRESSION_IOU, suppress
 from skyshift.inference.predictor import ModelCard, Predictor
@@ -49,11 +51,18 @@ def _scored_tiles(
 
 class Model:
     def __init__(
-        self, predictor: Predictor, tiling: Tiling | None = None, iou: float = SUPPRESSION_IOU
+        self,
+        predictor: Predictor,
+        tiling: Tiling | None = None,
+        iou: float = SUPPRESSION_IOU,
+        altitude_m: float | None = None,
     ) -> None:
+        """`altitude_m` is what a conditioned model is told of imagery that records none."""
+        check_altitude(altitude_m)
         self.predictor = predictor
         self.tiling = tiling or Tiling()
         self.iou = iou
+        self.altitude_m = altitude_m
 
     @property
     def card(self) -> ModelCard:
@@ -63,6 +72,16 @@ class Model:
         if threshold is not None and not 0 <= threshold <= 1:
             raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
         return self.card.threshold if threshold is None else threshold
+
+    def check_altitudes(self, lacking: Iterable[object], table: str = "altitudes.csv") -> None:
+        """Refuse the named imagery, which records no altitude, if the model must be told one."""
+        if not self.card.needs_altitude or self.altitude_m is not None:
+            return
+        if names := [str(name) for name in lacking]:
+            raise SkyshiftError(
+                f"{some(names)}: no altitude is recorded, and this model is conditioned on it. "
+                f"Give --altitude in metres (altitude_m in Python), or put {table} beside it."
+            )
 
     def detect(
         self,
@@ -76,15 +95,17 @@ class Model:
         """Detect in a path, PIL image, RGB array or `ImageSource` of any size; best first.
 
         The image is resampled to the model's ground resolution when both are known. Boxes are in
-        the upright image's own pixels, and class indices refer to `card.classes`. A
-        conditioned model needs `altitude_m`, unless the photo's own telemetry gives it.
+        the upright image's own pixels, and class indices refer to `card.classes`. A file's own
+        telemetry gives `gsd_m` and `altitude_m` where they are left out.
         """
         min_score = self.resolve_threshold(threshold)
         source = as_image(image)
-        is_file = isinstance(image, str | os.PathLike)
-        if self.card.gsd_m and gsd_m is None and is_file:
-            gsd_m = photo_pose(Path(image)).gsd_m(source.size)  # type: ignore[arg-type]
-        told = (self._altitude(source, altitude_m),) if self.card.needs_altitude else ()
+        wanting = (self.card.gsd_m and gsd_m is None) or self.card.needs_altitude
+        if wanting and isinstance(image, str | os.PathLike):
+            pose = photo_pose(Path(image))
+            gsd_m = pose.gsd_m(source.size) if gsd_m is None else gsd_m
+            altitude_m = pose.altitude_m if altitude_m is None else altitude_m
+        told = self.told(altitude_m, source.path or "The image")
         size = size_at(source, gsd_m, self.card.gsd_m)
         shown = resized(for_windows(source), size)
         in_tile = partial(self._detect_tile, shown, (min_score, *told))
@@ -108,13 +129,17 @@ class Model:
                 run_tiles=runner,
             )
 
-    def _altitude(self, image: ImageSource, altitude_m: float | None) -> float:
+    def told(self, altitude_m: float | None, name: object) -> tuple[float, ...]:
+        """What the predictor is told beside the pixels of `name`: its altitude, or nothing."""
+        if not self.card.needs_altitude:
+            return ()
+        altitude_m = self.altitude_m if altitude_m is None else altitude_m
         if altitude_m is None:
-            raise SkyshiftError(
-                f"{image.path or 'The image'}: has no known altitude, and this model is "
-                "conditioned on it. Give --altitude, or an altitudes.csv beside the images."
-            )
-        return altitude_m
+            self.check_altitudes([name])
+        # Telemetry reads zero or less near the take-off point, so only nonsense is refused.
+        if altitude_m is None or not np.isfinite(altitude_m):
+            raise SkyshiftError(f"{name}: its altitude is {altitude_m}. Give it in metres.")
+        return (altitude_m,)
 
     def _detect_tile(self, image: ImageSource, asked: tuple[float, ...], tile: Tile) -> Detections:
         pixels, valid = read_masked(image, tile.window)

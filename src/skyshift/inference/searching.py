@@ -45,7 +45,9 @@ def search(
             )
     runner = _Runner(sample, shape, journal)
     gsd_m = sample.gsd_m or pose.gsd_m(image.size)
-    found = model.detect(image, threshold=threshold, gsd_m=gsd_m, run_tiles=runner)
+    found = model.detect(
+        image, threshold=threshold, gsd_m=gsd_m, altitude_m=sample.altitude_m, run_tiles=runner
+    )
     if area is None:
         return found
     if shape is None:

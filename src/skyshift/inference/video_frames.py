@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
 
@@ -17,6 +18,7 @@ from skyshift.inference.video_motion import CameraMotion
 _WEAK_SHARE = 0.5
 """A detection with this share of the threshold still keeps a track alive."""
 _SAME_OBJECT_IOU = 0.7
+_PROBE_S = 0.5
 
 
 @dataclass(frozen=True)
@@ -32,6 +34,13 @@ class TrackedFrame:
     """Longitude and latitude (N, 2), NaN where telemetry does not allow."""
 
 
+def check_altitudes(model: Model, video: VideoFile, flight: Flight) -> None:
+    """Refuse a video whose telemetry would, anywhere, leave a conditioned model without any."""
+    times = np.arange(0, video.duration_s or _PROBE_S, _PROBE_S).tolist()
+    gaps = (f"{video.path} at {t:g} s" for t in times if flight.at(t).altitude_m is None)
+    model.check_altitudes(islice(gaps, 1), f"its SRT file or {video.path.stem}.telemetry.csv")
+
+
 def tracked_frames(
     model: Model,
     video: VideoFile,
@@ -43,11 +52,18 @@ def tracked_frames(
     """Every `stride`-th frame, with its detections at or above `threshold`."""
     camera = CameraMotion()
     tracker = Tracker(video.size, threshold)
+    altitude_m = flight.at(0).altitude_m
     for number, pts, pixels in video.frames(stride):
         time_s = video.seconds(pts)
         pose = flight.at(time_s)
+        # A reading holds through a gap too short for `check_altitudes` to find.
+        if pose.altitude_m is not None or model.altitude_m is not None:
+            altitude_m = pose.altitude_m
         found = model.detect(
-            pixels, threshold=threshold * _WEAK_SHARE, gsd_m=gsd_m or pose.gsd_m(video.size)
+            pixels,
+            threshold=threshold * _WEAK_SHARE,
+            gsd_m=gsd_m or pose.gsd_m(video.size),
+            altitude_m=altitude_m,
         )
         found = _one_box_an_object(found)
         tracks = tracker.update(found, time_s, camera.measure(pixels, found.boxes))

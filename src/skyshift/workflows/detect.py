@@ -8,11 +8,13 @@ import numpy as np
 
 from skyshift.boxes import Detections
 from skyshift.console import note, track
-from skyshift.data.dataset import Dataset
+from skyshift.data.altitude_bands import check_altitude
+from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.resampling import check_gsd
 from skyshift.data.labels.vector_area import parse_area
 from skyshift.data.telemetry.hints import Hints
 from skyshift.data.telemetry.images import PhotoPoses
+from skyshift.data.telemetry.pose import Pose
 from skyshift.data.text import counted, read_start
 from skyshift.data.unlabelled import existing
 from skyshift.errors import SkyshiftError, require
@@ -55,6 +57,7 @@ def detect(
     out: StrPath,
     threshold: float | None = None,
     gsd_m: float | None = None,
+    altitude_m: float | None = None,
     aoi: StrPath | None = None,
     format: str | None = None,
     split: str | None = None,
@@ -81,12 +84,13 @@ def detect(
     """
     path, out = existing(input), Path(out)
     check_gsd(gsd_m)
+    check_altitude(altitude_m)
     check_workers(workers, scheduler)
     table = None if telemetry is None else existing(telemetry).absolute()
     hints = Hints(table, pitch, yaw, focal_length, takeoff_altitude)
     area = None if aoi is None else parse_area(str(aoi))
     source = model if isinstance(model, Model) else existing(model).absolute()
-    recipe = ModelRecipe(source, device, tile, overlap)
+    recipe = ModelRecipe(source, device, tile, overlap, altitude_m)
     # Workers elsewhere have another working folder.
     dataset, videos = read_inputs(path.absolute() if scheduler else path, format, split, gsd_m)
     if videos and area:
@@ -126,19 +130,23 @@ def detect(
         progress_folder=progress.folder,
     )
     poses = PhotoPoses(hints)
-    jobs: list[ImageJob | VideoJob] = [
-        ImageJob(settings, sample, poses.of(file), _picture(out, suffix, sample.name))
+    stills = [
+        ImageJob(settings, _flown(sample, pose, table), pose, _picture(out, suffix, sample.name))
         for sample in dataset.samples
-        if (file := sample.image.path)
+        if (file := sample.image.path) and (pose := poses.of(file))
     ]
-    jobs += [
+    clips = [
         VideoJob(settings, file, _below(video_folder, name, suffix or ".mp4"), gsd_m, stride, hints)
         for name, file in videos.items()
     ]
+    if opened.card.needs_altitude:
+        opened.check_altitudes(job for job in stills if job.sample.altitude_m is None)
+        for clip in clips:
+            clip.check_altitudes(opened)
+    jobs: list[ImageJob | VideoJob] = [*stills, *clips]
     outline = area and ([shape.wkb for shape in area.shapes], area.crs)
-    unchanged = digest(
-        (recipe.identity, path.resolve(), settings.threshold, opened.tiling, outline)
-    )
+    asked = settings.threshold, opened.tiling, outline, opened.altitude_m
+    unchanged = digest((recipe.identity, path.resolve(), asked))
     journal, finished = progress.start(unchanged, overwrite), False
     try:
         failures = _run(jobs, journal, workers, scheduler)
@@ -148,6 +156,13 @@ def detect(
     finally:
         progress.close(finished)
     return replace(run, failures=failures, outputs=tuple(dict.fromkeys(written)))
+
+
+def _flown(sample: Sample, pose: Pose, table: Path | None) -> Sample:
+    """The labels' altitude counts for more than the photo's, unless --telemetry was given."""
+    if pose.altitude_m is None or (sample.altitude_m is not None and not table):
+        return sample
+    return replace(sample, altitude_m=pose.altitude_m)
 
 
 def _form(out: Path, input: Path, files: int) -> str:

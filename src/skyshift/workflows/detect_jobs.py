@@ -10,7 +10,9 @@ import numpy as np
 
 from skyshift.boxes import Detections
 from skyshift.data.dataset import Sample
+from skyshift.data.imagery.video_file import VideoFile
 from skyshift.data.labels.vector_files import Layer
+from skyshift.data.telemetry.flight import Flight
 from skyshift.data.telemetry.hints import Hints
 from skyshift.data.telemetry.pose import Pose
 from skyshift.errors import SkyshiftError
@@ -19,6 +21,7 @@ from skyshift.inference.outputs import write_picture
 from skyshift.inference.placing import why_unplaced
 from skyshift.inference.searching import search
 from skyshift.inference.tiling import Tiling
+from skyshift.inference.video_frames import check_altitudes
 from skyshift.workflows.detect_progress import digest, stamp
 from skyshift.workflows.detect_video import detect_video
 from skyshift.workflows.load import load
@@ -32,6 +35,7 @@ class ModelRecipe:
     device: str | None
     tile: int | None
     overlap: int | None
+    altitude_m: float | None = None
 
     @cached_property
     def identity(self) -> str:
@@ -49,7 +53,8 @@ class ModelRecipe:
         model = source if isinstance(source, Model) else _load(source, self.identity, self.device)
         tile = model.tiling.tile if self.tile is None else self.tile
         overlap = model.tiling.overlap if self.overlap is None else self.overlap
-        return Model(model.predictor, Tiling(tile, overlap), model.iou)
+        altitude_m = self.altitude_m or model.altitude_m
+        return Model(model.predictor, Tiling(tile, overlap), model.iou, altitude_m)
 
 
 @lru_cache(maxsize=1)
@@ -82,8 +87,9 @@ class ImageJob:
     @cached_property
     def key(self) -> str:
         """Differs whenever the result could."""
-        path, drawn = self.sample.image.path, self.picture
-        return digest((self.sample.name, path and stamp(path), self.sample.gsd_m, self.pose, drawn))
+        sample, path = self.sample, self.sample.image.path
+        known = sample.gsd_m, sample.altitude_m, self.pose
+        return digest((sample.name, path and stamp(path), known, self.picture))
 
     def run(self) -> Detections:
         settings, image, model = self.settings, self.sample.image, self.settings.model.open()
@@ -111,6 +117,14 @@ class VideoJob:
 
     def __str__(self) -> str:
         return str(self.path)
+
+    def check_altitudes(self, model: Model) -> None:
+        try:
+            video = VideoFile(self.path)
+            flight = Flight.of(video, self.hints)
+        except (SkyshiftError, OSError):
+            return  # a damaged file fails in its turn, and alone
+        check_altitudes(model, video, flight)
 
     @cached_property
     def key(self) -> str:

@@ -20,7 +20,7 @@ from skyshift.files import StrPath, check_output
 from skyshift.inference.drawing import draw
 from skyshift.inference.ground import lacking
 from skyshift.inference.model import Model
-from skyshift.inference.video_frames import TrackedFrame, tracked_frames
+from skyshift.inference.video_frames import TrackedFrame, check_altitudes, tracked_frames
 from skyshift.inference.video_log import Counted, VideoLog
 from skyshift.inference.video_outputs import (
     is_video_table,
@@ -77,6 +77,7 @@ def detect_video(
         if output.is_dir() or (output != out and output.exists() and not is_video_table(output)):
             raise SkyshiftError(f"{output}: is not an earlier result. Choose another --out.")
     _check_telemetry(video, flight, required=suffix in _MAP_SUFFIXES)
+    check_altitudes(model, video, flight)
 
     frames = tracked_frames(model, video, flight, threshold, gsd_m, stride)
     total = video.frame_count and math.ceil(video.frame_count / stride)

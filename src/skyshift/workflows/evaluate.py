@@ -9,6 +9,7 @@ import numpy as np
 
 from skyshift.boxes import Detections, Ints
 from skyshift.console import note, track
+from skyshift.data.altitude_bands import BANDS_M, check_altitude, parse_bands
 from skyshift.data.classes import (
     DROPPED,
     class_mapping,
@@ -22,7 +23,9 @@ from skyshift.data.splits import choose_splits
 from skyshift.data.text import counted, some
 from skyshift.data.unlabelled import existing
 from skyshift.errors import SkyshiftError
+from skyshift.evaluation.bands import with_bands
 from skyshift.evaluation.coco import LOWEST_SCORE, score
+from skyshift.evaluation.protocols import by_centres, check_protocol
 from skyshift.evaluation.results import Results
 from skyshift.evaluation.scores import Scores
 from skyshift.files import StrPath
@@ -39,6 +42,10 @@ def evaluate(
     split: str | None = None,
     threshold: float | None = None,
     strict_coco: bool = False,
+    protocol: str | None = None,
+    radius: float | None = None,
+    altitude_m: float | None = None,
+    bands: str | Sequence[float] = BANDS_M,
     device: str | None = None,
     **reading: Any,
 ) -> Scores:
@@ -46,11 +53,16 @@ def evaluate(
 
     Of data with splits, the test split is scored, or val if that has no labels. `threshold` is
     where precision and recall are taken: by default the model's own, or all of a results file.
-    `strict_coco` counts only the best 100 detections of each image and class. Further options
-    are those of `skyshift.data.reading.read_dataset`.
+    `strict_coco` counts only the best 100 detections of each image and class. The `protocol`
+    "points" scores centres, within a circle of `radius` pixels. `altitude_m` is what a conditioned
+    model is told of images that record none. Further options are those of
+    `skyshift.data.reading.read_dataset`.
     """
     if threshold is not None and not 0 <= threshold <= 1:
         raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+    check_protocol(protocol, radius, reading.get("point_size"))
+    check_altitude(altitude_m)
+    limits = parse_bands(bands)
     results = None
     if not isinstance(model, Model) and existing(model).suffix.lower() == ".json":
         results = Results(Path(model))
@@ -76,16 +88,28 @@ def evaluate(
         mapping = _class_indices(names, dataset, classes, results.path)
     else:
         model = model if isinstance(model, Model) else load(model, device=device)
+        if altitude_m:
+            model = Model(model.predictor, model.tiling, model.iou, altitude_m)
         threshold = model.resolve_threshold(threshold)
         known = model.card.classes
         match_classes(dataset, known if classes is None else _renamed(known, classes) or known)
         mapping = _class_indices(known, dataset, classes, "The model")
         dataset = replace(dataset, samples=[s for s in dataset.samples if s.labelled])
+        model.check_altitudes(
+            s.image.path or s.name for s in dataset.samples if s.altitude_m is None
+        )
         check_images(dataset)
         found = detect_for_scoring(model, dataset, threshold)
     found = [replace(part, classes=mapping[part.classes]) for part in found]
     found = [part[part.classes >= 0] for part in found]
-    return score(dataset, found, threshold=threshold or 0.0, strict_coco=strict_coco)
+    scored: Sequence[Detections] = found
+    if protocol == "points":
+        dataset, scored = by_centres(dataset, found, radius, reading.get("gsd_m"))
+    elif protocol == "boxes":
+        dataset = replace(dataset, point_size=None)
+    scores = score(dataset, scored, threshold=threshold or 0.0, strict_coco=strict_coco)
+    scores = replace(scores, point_size=dataset.point_size)
+    return with_bands(scores, dataset, scored, limits, strict_coco)
 
 
 def detect_for_scoring(model: Model, dataset: Dataset, threshold: float = 1) -> list[Detections]:
