@@ -40,7 +40,8 @@ class Grid:
                 indexing="ij",
             )
             cells.append(
-                torch.stack([x + 0.5, y + 0.5, torch.ones_like(x)], -1).flatten(0, 1) * stride
+                torch.stack([x + 0.5, y + 0.5, torch.ones_like(x).float()], -1).flatten(0, 1)
+                * stride
             )
         joined = torch.cat(cells)
         return Grid(joined[:, :2], joined[:, 2:], levels)
@@ -89,6 +90,14 @@ def ignored(grid: Grid, targets: Targets, images: int, classes: int) -> Tensor:
         count.index_add_(0, targets.ignore_image, (inside[..., None] & excused[:, None]).float())
         > 0
     )
+
+
+def strongest_claim(claims: Tensor, image: Tensor, images: int) -> tuple[Tensor, Tensor]:
+    """Given each object's claims (T, N) on its image's places: the strongest (B, N), and whose."""
+    rows = image[:, None].expand_as(claims)
+    best = claims.new_zeros(images, claims.shape[1]).scatter_reduce_(0, rows, claims, "amax")
+    winners = torch.arange(len(image), device=image.device)[:, None] * (claims == best[image])
+    return best, winners.new_zeros(best.shape).scatter_reduce_(0, rows, winners, "amax")
 
 
 def _covers(centre: Tensor, size: Tensor, points: Tensor, stride: Tensor | int) -> Tensor:

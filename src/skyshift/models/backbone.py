@@ -1,6 +1,7 @@
 """Any timm model as a source of feature maps."""
 
 import logging
+from contextlib import suppress
 from typing import Any
 
 import timm
@@ -25,15 +26,26 @@ _STEM_NAMES = ("conv1", "conv_stem", "bn1", "stem", "patch_embed")
 logging.getLogger("timm.models._builder").setLevel(logging.ERROR)
 
 
-class Backbone(nn.Module):
-    """Gives one map for each of `strides`, from RGB images in 0..1."""
+class Normalising(nn.Module):
+    """Takes RGB images in 0..1 to the range that a timm model was trained on."""
 
     mean: Tensor
     std: Tensor
 
-    def __init__(self, spec: DetectorSpec, download: bool) -> None:
+    def expect(self, net: Any) -> None:
+        for name in ("mean", "std"):
+            self.register_buffer(name, torch.tensor(net.pretrained_cfg[name]).view(1, 3, 1, 1))
+
+    def normalised(self, images: Tensor) -> Tensor:
+        return (images - self.mean) / self.std
+
+
+class Backbone(Normalising):
+    """Gives one map for each of `strides`."""
+
+    def __init__(self, spec: DetectorSpec, download: bool, deepest: int = DEEPEST_STRIDE) -> None:
         super().__init__()
-        self.strides = [s for s in (4, 8, DEEPEST_STRIDE) if s >= spec.finest_stride]
+        self.strides = [s for s in (4, 8, 16, 32) if spec.finest_stride <= s <= deepest]
         available = _create(spec.backbone, False).feature_info
         reductions = available.reduction()
         nearest = [
@@ -47,31 +59,34 @@ class Backbone(nn.Module):
         _drop_unused_blocks(self.net, spec.blocks)
         self.channels = [self.net.feature_info.channels()[i] for i in self.picks]
         self.channels_last = str(getattr(self.net, "output_fmt", "")).endswith("NHWC")
-        for name in ("mean", "std"):
-            self.register_buffer(name, torch.tensor(self.net.pretrained_cfg[name]).view(1, 3, 1, 1))
+        self.expect(self.net)
 
     def stem(self) -> list[nn.Module]:
         return [part for name, part in self.net.named_children() if name in _STEM_NAMES]
 
     def forward(self, images: Tensor) -> list[Tensor]:
-        maps = self.net((images - self.mean) / self.std)
+        maps = self.net(self.normalised(images))
         return [maps[i].permute(0, 3, 1, 2) if self.channels_last else maps[i] for i in self.picks]
 
 
-def _create(name: str, pretrained: bool, **options: Any) -> Any:
+def timm_model(name: str, pretrained: bool, **options: Any) -> Any:
+    """Raises TypeError if the model's family does not know one of `options`."""
     # Only names in timm's own registry: "hf-hub:" would let a model file reach for the network.
     if not timm.is_model(name) or ":" in name:
         raise SkyshiftError(f"--backbone {name}: timm has no such model. See timm.list_models().")
+    try:
+        return timm.create_model(name, pretrained, **options)
+    except (OSError, RuntimeError) as error:
+        raise SkyshiftError(
+            f"--backbone {name} could not be loaded: {error} Check the name and the connection "
+            "to huggingface.co, or set pretrained = false under [detector] in --config."
+        ) from error
+
+
+def _create(name: str, pretrained: bool, **options: Any) -> Any:
     for any_size in _ANY_SIZE:
-        try:
-            return timm.create_model(name, pretrained, features_only=True, **any_size, **options)
-        except TypeError:
-            continue
-        except (OSError, RuntimeError) as error:
-            raise SkyshiftError(
-                f"--backbone {name} could not be loaded: {error} Check the name and the connection "
-                "to huggingface.co, or set pretrained = false under [detector] in --config."
-            ) from error
+        with suppress(TypeError):
+            return timm_model(name, pretrained, features_only=True, **any_size, **options)
     raise SkyshiftError(f"--backbone {name}: timm gives no feature maps for it. Choose another.")
 
 

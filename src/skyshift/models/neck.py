@@ -12,6 +12,12 @@ def conv_block(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Se
     )
 
 
+def at_stride(feature: Tensor, stride: int, height: int, width: int) -> Tensor:
+    # A plain transformer gives every map at its patch size.
+    size = (height // stride, width // stride)
+    return feature if feature.shape[-2:] == size else interpolate(feature, size, mode="bilinear")
+
+
 class Pyramid(nn.Module):
     def __init__(self, inputs: list[int], strides: list[int], channels: int) -> None:
         super().__init__()
@@ -23,13 +29,10 @@ class Pyramid(nn.Module):
         self.fuse = nn.ModuleList(conv_block(channels, channels, 3) for _ in inputs)
 
     def forward(self, maps: list[Tensor], height: int, width: int) -> list[Tensor]:
-        sides = []
-        for lateral, feature, stride in zip(self.lateral, maps, self.strides, strict=False):
-            side, size = lateral(feature), (height // stride, width // stride)
-            # A plain transformer gives every map at its patch size.
-            sides.append(
-                side if side.shape[-2:] == size else interpolate(side, size, mode="bilinear")
-            )
+        sides = [
+            at_stride(lateral(feature), stride, height, width)
+            for lateral, feature, stride in zip(self.lateral, maps, self.strides, strict=False)
+        ]
         levels = [self.context(sides[-1])]
         for side, fuse in zip(reversed(sides), self.fuse, strict=True):
             levels.insert(0, fuse(side + interpolate(levels[0], scale_factor=2.0)))

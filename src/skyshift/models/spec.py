@@ -1,8 +1,18 @@
 """A detector's shape: all that is needed, with the classes, to build it again."""
 
-from typing import Literal
+from collections.abc import Callable
+from typing import Any, Literal, Self
 
-from pydantic import BaseModel, NonNegativeInt, PositiveFloat, PositiveInt, field_validator
+from pydantic import (
+    BaseModel,
+    Field,
+    NonNegativeInt,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_serializer,
+    model_validator,
+)
 
 from skyshift.data.altitude_bands import BANDS_M
 
@@ -24,15 +34,56 @@ class Conditioning(BaseModel, frozen=True, extra="forbid"):
         return bands
 
 
+_TWO_STAGE = {"anchor_scale", "anchor_ratios", "proposals", "roi_width"}
+_OWN_SETTINGS = {
+    "yolo": set(),
+    "fcos": {"head_convs"},
+    "faster-rcnn": _TWO_STAGE,
+    "vitdet": _TWO_STAGE | {"window"},
+}
+_VIT_DEFAULTS = {"backbone": "vit_tiny_patch16_224.augreg_in21k_ft_in1k", "blocks": 4}
+
+
 class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
+    kind: Literal["yolo", "fcos", "faster-rcnn", "vitdet"] = "yolo"
     backbone: str = "resnet18.tv_in1k"
     """Any timm model name."""
     pretrained: bool = True
     blocks: NonNegativeInt = 1
-    """Keep only so many blocks of each ResNet stage; 0 keeps all."""
+    """Keep only so many blocks of each ResNet stage, or of vitdet's ViT; 0 keeps all."""
     finest_stride: Literal[4, 8] = 4
     channels: PositiveInt = 48
     conditioning: Conditioning | None = None
+    head_convs: PositiveInt = 1
+    anchor_scale: PositiveFloat = 4.0
+    """An anchor's side, in cells of its level."""
+    anchor_ratios: tuple[PositiveFloat, ...] = Field(default=(0.5, 1.0, 2.0), min_length=1)
+    proposals: int = Field(default=32, ge=16, le=256)
+    """For each 128 × 128 px, so that crops and tiles are searched as closely."""
+    roi_width: PositiveInt = 128
+    window: PositiveInt = 4
+    """The side of an attention window, in patches of 16 px."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _with_a_transformer(cls, given: Any) -> Any:
+        is_vit = isinstance(given, dict) and given.get("kind") == "vitdet"
+        return _VIT_DEFAULTS | given if is_vit else given
+
+    @model_validator(mode="after")
+    def _nothing_foreign(self) -> Self:
+        if foreign := self._foreign() & self.model_fields_set:
+            raise ValueError(f"{self.kind} has no setting {min(foreign)}")
+        return self
+
+    @model_serializer(mode="wrap")
+    def _own_settings(self, dump: Callable[[Self], dict[str, Any]]):  # type: ignore[no-untyped-def]
+        # A run resumes only if its settings read as before, and yolo's have never named a kind.
+        omitted = self._foreign() | ({"kind"} if self.kind == "yolo" else set())
+        return {name: value for name, value in dump(self).items() if name not in omitted}
+
+    def _foreign(self) -> set[str]:
+        return set().union(*_OWN_SETTINGS.values()) - _OWN_SETTINGS[self.kind]
 
 
 class Framing(BaseModel, frozen=True):
@@ -49,4 +100,7 @@ DETECTORS = {
     "yolo-fast": DetectorSpec(
         backbone="mobilenetv4_conv_small.e2400_r224_in1k", blocks=0, finest_stride=8
     ),
+    "fcos": DetectorSpec(kind="fcos"),
+    "faster-rcnn": DetectorSpec(kind="faster-rcnn"),
+    "vitdet": DetectorSpec(kind="vitdet"),
 }

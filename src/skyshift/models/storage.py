@@ -1,5 +1,6 @@
 """A model as one safetensors file, with its shape and card in the header."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -11,12 +12,20 @@ from skyshift.errors import SkyshiftError
 from skyshift.files import atomic
 from skyshift.inference.predictor import ModelCard
 from skyshift.models.conditioning import Conditioner
+from skyshift.models.faster_rcnn import FasterRcnn
+from skyshift.models.fcos import Fcos
 from skyshift.models.interface import Detector
 from skyshift.models.spec import DetectorSpec, Framing
 from skyshift.models.yolo import Yolo
 
 FORMAT_VERSION = 1
 MODEL_FILE = "model.safetensors"
+_KINDS: dict[str, Callable[[DetectorSpec, int, bool], Detector]] = {
+    "yolo": Yolo,
+    "fcos": Fcos,
+    "faster-rcnn": FasterRcnn,
+    "vitdet": FasterRcnn,
+}
 
 
 class _Header(ModelCard, frozen=True):
@@ -34,7 +43,7 @@ class StoredModel:
 
 
 def build_detector(spec: DetectorSpec, classes: int, download: bool = False) -> Detector:
-    detector = Yolo(spec, classes, download)
+    detector = _KINDS[spec.kind](spec, classes, download)
     if spec.conditioning:
         detector.conditioner = Conditioner(spec.conditioning, detector.channels)
     return detector

@@ -4,17 +4,14 @@ from dataclasses import dataclass
 
 import torch
 from torch import Tensor, nn
-from torch.nn.functional import binary_cross_entropy_with_logits
-from torchvision.ops import distance_box_iou_loss
 
 from skyshift.models.assignment import Grid, assign, ignored
 from skyshift.models.backbone import Backbone
+from skyshift.models.dense import PRIOR_LOGIT, branch, by_cell, dense_losses, soft_losses
 from skyshift.models.interface import Detector, Targets
 from skyshift.models.neck import Pyramid
 from skyshift.models.spec import DetectorSpec
 
-BOX_WEIGHT, EDGE_WEIGHT = 2.0, 1.5
-PRIOR_LOGIT = -5.0
 PRIOR_SIZE = 3.0
 """A box starts out this many cells wide."""
 
@@ -41,8 +38,8 @@ class Yolo(Detector[CellOutputs]):
         self.backbone = Backbone(spec, download)
         self.pyramid = Pyramid(self.backbone.channels, self.backbone.strides, spec.channels)
         self.size_multiple = self.pyramid.strides[-1]
-        self.classify = _branch(spec.channels, classes, PRIOR_LOGIT)
-        self.locate = _branch(spec.channels, 4, 0.0)
+        self.classify = branch(spec.channels, classes, PRIOR_LOGIT)
+        self.locate = branch(spec.channels, 4, 0.0)
 
     def stem(self) -> list[nn.Module]:
         return self.backbone.stem()
@@ -51,12 +48,7 @@ class Yolo(Detector[CellOutputs]):
         return self.pyramid(self.backbone(images), *images.shape[-2:])
 
     def head(self, features: list[Tensor]) -> CellOutputs:
-        logits, shapes = (
-            torch.cat(
-                [branch(level).permute(0, 2, 3, 1).flatten(1, 2) for level in features], 1
-            ).float()
-            for branch in (self.classify, self.locate)
-        )
+        logits, shapes = (by_cell(map(part, features)) for part in (self.classify, self.locate))
         return CellOutputs(logits, shapes, Grid.of(features, self.pyramid.strides))
 
     def decode(self, raw: CellOutputs) -> tuple[Tensor, Tensor]:
@@ -70,7 +62,7 @@ class Yolo(Detector[CellOutputs]):
         wanted = torch.zeros_like(raw.logits).index_put_(positives, quality)
         counted = (~ignored(raw.grid, targets, len(boxes), wanted.shape[-1])).float()
         counted.index_put_(positives, weights)
-        return _losses(
+        return dense_losses(
             raw.logits,
             wanted,
             counted,
@@ -80,35 +72,4 @@ class Yolo(Detector[CellOutputs]):
         )
 
     def distillation_loss(self, raw: CellOutputs, teacher: CellOutputs) -> dict[str, Tensor]:
-        wanted = teacher.logits.sigmoid()
-        confidence = wanted.amax(-1)
-        seen = confidence > 0.1
-        return _losses(
-            raw.logits, wanted, None, raw.boxes()[seen], teacher.boxes()[seen], confidence[seen]
-        )
-
-
-def _losses(
-    logits: Tensor,
-    wanted: Tensor,
-    counted: Tensor | None,
-    boxes: Tensor,
-    true: Tensor,
-    weights: Tensor,
-) -> dict[str, Tensor]:
-    # The floor keeps a batch of nearly pure background from giving a huge step.
-    total = weights.sum().clamp(min=len(logits))
-    # IoU alone favours large boxes while their place is unsure; the edge term does not.
-    edges = (boxes - true).abs() / (true[:, 2:] - true[:, :2]).clamp(min=4).repeat(1, 2)
-    box_errors = distance_box_iou_loss(boxes, true) + EDGE_WEIGHT * edges.mean(1)
-    return {
-        "class": binary_cross_entropy_with_logits(logits, wanted, counted, reduction="sum") / total,
-        "box": BOX_WEIGHT * (box_errors * weights).sum() / total,
-    }
-
-
-def _branch(channels: int, outputs: int, bias: float) -> nn.Sequential:
-    last = nn.Conv2d(channels, outputs, 1)
-    assert last.bias is not None
-    nn.init.constant_(last.bias, bias)
-    return nn.Sequential(nn.Conv2d(channels, channels, 3, padding=1), nn.ReLU(inplace=True), last)
+        return soft_losses(raw.logits, raw.boxes(), teacher.logits, teacher.boxes())
