@@ -1,0 +1,1 @@
+"""Procedural ships and vehicles, drawn by OpenGL. `shots.py` joins the parts."""
