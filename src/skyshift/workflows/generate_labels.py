@@ -1,0 +1,121 @@
+"""Label generated images with a detector, and set the doubtful ones aside for review."""
+
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from skyshift.console import note
+from skyshift.data.classes import match_classes
+from skyshift.data.dataset import ANY_CLASS, Dataset, Sample
+from skyshift.data.listing import stem_of
+from skyshift.data.reading import read_dataset
+from skyshift.data.review import on_target, write_for_review
+from skyshift.data.text import some
+from skyshift.errors import SkyshiftError
+from skyshift.files import StrPath
+from skyshift.synthesis.diffusion.labelling import detect_all, doubt_band, judged
+from skyshift.synthesis.diffusion.stages import Stage
+from skyshift.training.run_folder import fingerprint
+from skyshift.workflows.generate_parts import model_identity, publish, run_of, train_in
+from skyshift.workflows.load import load
+from skyshift.workflows.run_inputs import Data, read_inputs
+from skyshift.workflows.run_settings import resolve_settings
+
+
+class Labelling:
+    """Reads its inputs when made, so that a mistake in them is met before hours of generation."""
+
+    def __init__(
+        self,
+        out: Path,
+        labeller: Data | None,
+        labels: Data | None,
+        config: StrPath | None,
+        device: str,
+    ) -> None:
+        self.out, self.labeller, self.config, self.device = out, labeller, config, device
+        self.settings = resolve_settings(config, device != "cpu", method="source")
+        self.inputs = None if labeller is None else read_inputs(labeller)
+        if labels is not None and not isinstance(labels, Dataset):
+            labels = read_dataset(labels, partly_labelled=True, use=None)
+        if labels is not None and not any(sample.labelled for sample in labels.samples):
+            raise SkyshiftError(f"{labels.path}: has no labels. Give --labels their file.")
+        if labels and self.inputs:
+            labels = match_classes(labels, self.inputs.card.classes)
+        self.labels = labels
+
+    def run(
+        self, images: Dataset, threshold: float | None, kinds: dict[str, str] | None
+    ) -> dict[str, Any]:
+        """`kinds` gives each image's class, in the place of the detector's."""
+        own = self._own_labels(images)
+        path = self._detector(own)
+        model = load(path, device=self.device)
+        threshold = model.resolve_threshold(threshold)
+        stage = Stage.plan(
+            self.out / "stages", "labels", model=model_identity(path), threshold=threshold,
+            images=fingerprint(images), own=own and fingerprint(own), by_kind=bool(kinds),
+        )  # fmt: skip
+        stage.start()
+        sure, doubtful = list(own.samples if own else ()), []
+        taken = {sample.name for sample in sure}
+        left = [sample for sample in images.samples if sample.name not in taken]
+        found = detect_all(model, left, doubt_band(threshold)[0], stage.folder / "found.jsonl")
+        for sample, is_doubtful in (judged(s, found[s.name], threshold) for s in left):
+            (doubtful if is_doubtful else sure).append(sample)
+        result: dict[str, Any] = {"labelled": len(sure), "doubtful": len(doubtful)}
+        if sure:
+            dataset = Dataset(sure, model.card.classes, model_labelled=len(sure) > len(taken))
+            publish(_by_kind(dataset, kinds) if kinds else dataset, stage, self.out / "dataset")
+            result |= {"dataset": self.out / "dataset", "objects": sum(len(s.boxes) for s in sure)}
+        if doubtful:
+            # Each labelling has its own folder, so that no correction is ever written over.
+            review = result["review"] = self.out / stage.folder.name.replace("labels", "review")
+            if not review.exists():
+                for sentence in write_for_review(Dataset(doubtful, model.card.classes), review):
+                    note(f"{sentence} Then repeat this command with --labels and that file.")
+        return result
+
+    def _own_labels(self, images: Dataset) -> Dataset | None:
+        """The user's labels, on the generated images themselves."""
+        if self.labels is None:
+            return None
+        by_stem = {stem_of(sample.name): sample for sample in images.samples}
+        samples, strangers = {}, []
+        for sample in on_target(self.labels, images).samples:
+            image = by_stem.get(stem_of((sample.image.path or Path(sample.name)).name))
+            if sample.labelled and image and image.image.size == sample.image.size:
+                bare = replace(sample, id=None, split=None)
+                samples[image.name] = replace(bare, name=image.name, image=image.image)
+            elif sample.labelled:
+                strangers.append(sample.name)
+        if strangers:
+            raise SkyshiftError(
+                f"{self.labels.path}: labels {some(strangers)}, which is not among the images in "
+                f"{self.out / 'images'} at that size. Give other labelled data as --labeller."
+            )
+        return replace(self.labels, samples=list(samples.values()))
+
+    def _detector(self, own: Dataset | None) -> Path:
+        if self.inputs and self.inputs.model:
+            return Path(self.labeller)  # type: ignore[arg-type]
+        first, *more = filter(None, (self.inputs and self.inputs.source, own))
+        data = [fingerprint(part) for part in (first, *more)]
+        stage = Stage.plan(self.out / "stages", "labeller", data=data, settings=self.settings)
+        stage.start()
+        target_labels = more[0] if more else None
+        train_in(stage, first, target_labels=target_labels, config=self.config, device=self.device)
+        return run_of(stage)
+
+
+def _by_kind(dataset: Dataset, kinds: dict[str, str]) -> Dataset:
+    names = tuple(sorted(set(kinds.values())))
+
+    def renamed(sample: Sample) -> Sample:
+        classes = np.full(len(sample.boxes), names.index(kinds[sample.name]))
+        excused = np.full(len(sample.ignore), ANY_CLASS)
+        return replace(sample, classes=classes, ignore_classes=excused)
+
+    return replace(dataset, samples=[renamed(s) for s in dataset.samples], classes=names)
