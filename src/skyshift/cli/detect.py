@@ -8,11 +8,11 @@ from typer import Argument, Exit, Option
 
 import skyshift
 from skyshift.cli import data_options as options
-from skyshift.cli.model_options import Altitude, Device
+from skyshift.cli.model_options import Altitude, Device, Runtime
 
 
 def command(
-    model: Annotated[Path, Argument(help="A run folder or a weights file.")],
+    model: Annotated[Path, Argument(help="A run folder, a weights file or an exported file.")],
     input: Annotated[Path, Argument(help="An image, raster, video, data set or folder of them.")],
     out: Annotated[
         Path,
@@ -57,6 +57,7 @@ def command(
         str | None, Option(metavar="ADDRESS", help="Share out the files over this Dask cluster.")
     ] = None,
     device: Device = None,
+    runtime: Runtime = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an existing output.")] = False,
 ) -> None:
     """Find objects in images, rasters or video.
@@ -85,6 +86,7 @@ def command(
         workers=workers,
         scheduler=scheduler,
         device=device,
+        runtime=runtime,
         overwrite=overwrite,
     )
     print(result)

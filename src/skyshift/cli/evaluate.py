@@ -8,14 +8,16 @@ from typer import Argument, Option
 
 import skyshift
 from skyshift.cli import data_options as options
-from skyshift.cli.model_options import Altitude, Device
+from skyshift.cli.model_options import Altitude, Device, Runtime
 
 if TYPE_CHECKING:
     from skyshift.evaluation.scores import BandScores, ClassScores, Scores
 
 
 def command(
-    model: Annotated[Path, Argument(help="A run folder, a weights file or a COCO results file.")],
+    model: Annotated[
+        Path, Argument(help="A run folder, a weights or exported file, or COCO results.")
+    ],
     data: Annotated[Path, Argument(help="Labelled data: a folder or a label file.")],
     as_json: options.Json = False,
     threshold: Annotated[
@@ -37,6 +39,7 @@ def command(
     ] = "30,70",
     altitude: Altitude = None,
     device: Device = None,
+    runtime: Runtime = None,
     format: options.Format = None,
     classes: options.Classes = None,
     split: options.Split = None,
@@ -57,6 +60,7 @@ def command(
         bands=bands,
         altitude_m=altitude,
         device=device,
+        runtime=runtime,
         format=format,
         classes=classes,
         split=split,

@@ -12,3 +12,11 @@ Altitude = Annotated[
         help="Metres above ground to tell a conditioned model, where the imagery records none.",
     ),
 ]
+Runtime = Annotated[
+    str | None,
+    Option(
+        "--runtime",
+        metavar="NAME",
+        help="torch, onnxruntime, openvino or tensorrt. Chosen if left out.",
+    ),
+]

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import BaseModel
 
-from skyshift.boxes import Detections
+from skyshift.boxes import Detections, Floats, Ints, area, clip
 
 
 class ModelCard(BaseModel, frozen=True):
@@ -33,3 +33,9 @@ class Predictor(Protocol):
         Boxes are clipped to the image. Overlaps are not yet suppressed, and there is no cap.
         `altitude_m` is given if, and only if, the card needs it.
         """
+
+
+def inside(boxes: Floats, scores: Floats, classes: Ints, width: int, height: int) -> Detections:
+    """The boxes clipped to an image, without those that lay in its padding."""
+    clipped = clip(boxes, width, height)
+    return Detections(clipped, scores, classes)[area(clipped) > 0]

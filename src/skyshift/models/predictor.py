@@ -13,8 +13,8 @@ from torch import Tensor, nn
 from torch.nn.functional import pad
 from torch.nn.utils import fuse_conv_bn_eval
 
-from skyshift.boxes import Detections, area, clip
-from skyshift.inference.predictor import ModelCard
+from skyshift.boxes import Detections
+from skyshift.inference.predictor import ModelCard, inside
 from skyshift.models.devices import has_fast_bf16, pick_device
 from skyshift.models.interface import Detector
 
@@ -60,9 +60,8 @@ def candidates(
     found = []
     for image_boxes, best, classes in zip(boxes, *scores.max(-1), strict=True):
         keep = best >= min_score
-        clipped = clip(image_boxes[keep].cpu().numpy(), width, height)
-        detections = Detections(clipped, best[keep].cpu().numpy(), classes[keep].cpu().numpy())
-        found.append(detections[area(clipped) > 0])
+        arrays = [part[keep].cpu().numpy() for part in (image_boxes, best, classes)]
+        found.append(inside(arrays[0], arrays[1], arrays[2], width, height))
     return found
 
 

@@ -2,6 +2,7 @@
 
 from contextlib import closing
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +21,7 @@ from skyshift.data.unlabelled import existing
 from skyshift.errors import SkyshiftError, require
 from skyshift.files import StrPath
 from skyshift.inference import outputs
+from skyshift.inference.exported import check_runtime
 from skyshift.inference.journal import Journal
 from skyshift.inference.model import Model
 from skyshift.inference.predictor import ModelCard
@@ -27,6 +29,7 @@ from skyshift.inference.searching import OutsideArea
 from skyshift.workflows.detect_inputs import category_ids, read_inputs
 from skyshift.workflows.detect_jobs import ImageJob, ModelRecipe, Settings, VideoJob, run_job
 from skyshift.workflows.detect_progress import Progress, digest
+from skyshift.workflows.detect_runtime import accelerated, image_shares, video_shares
 from skyshift.workflows.detect_video import VideoCount, detect_video
 from skyshift.workflows.executors import check_workers, run_each
 
@@ -72,6 +75,7 @@ def detect(
     workers: int = 1,
     scheduler: str | None = None,
     device: str | None = None,
+    runtime: str | None = None,
     overwrite: bool = False,
 ) -> DetectionRun | VideoCount:
     """Write what `model` finds in `input` to `out`, whose suffix chooses the form.
@@ -85,19 +89,23 @@ def detect(
     path, out = existing(input), Path(out)
     check_gsd(gsd_m)
     check_altitude(altitude_m)
+    check_runtime(runtime)
     check_workers(workers, scheduler)
     table = None if telemetry is None else existing(telemetry).absolute()
     hints = Hints(table, pitch, yaw, focal_length, takeoff_altitude)
     area = None if aoi is None else parse_area(str(aoi))
     source = model if isinstance(model, Model) else existing(model).absolute()
-    recipe = ModelRecipe(source, device, tile, overlap, altitude_m)
+    recipe = ModelRecipe(source, device, tile, overlap, altitude_m, runtime)
     # Workers elsewhere have another working folder.
     dataset, videos = read_inputs(path.absolute() if scheduler else path, format, split, gsd_m)
     if videos and area:
         raise SkyshiftError(f"{path}: --aoi is for rasters and photos, not video. Leave it out.")
+    shares = chain(
+        image_shares(dataset, hints, area), video_shares(videos.values(), hints, gsd_m, stride)
+    )
     if len(videos) == 1 and not dataset.samples and out.suffix:
         return detect_video(
-            recipe.open(),
+            accelerated(recipe, shares).open(),
             next(iter(videos.values())),
             out,
             threshold=threshold,
@@ -120,6 +128,8 @@ def detect(
     progress = Progress(out)
     for output in written:
         progress.check_output(output, overwrite, tuple(filter(None, given + images)))
+    if not scheduler:  # a cluster's workers do not see this machine's cache
+        recipe = accelerated(recipe, shares)
     opened = recipe.open()
     settings = Settings(
         recipe,

@@ -36,6 +36,9 @@ class ModelRecipe:
     tile: int | None
     overlap: int | None
     altitude_m: float | None = None
+    runtime: str | None = None
+    export: Path | None = None
+    """A cached export of `source`, to run in its place."""
 
     @cached_property
     def identity(self) -> str:
@@ -48,9 +51,13 @@ class ModelRecipe:
         files = sorted(self.source.glob("*.safetensors")) if self.source.is_dir() else [self.source]
         return digest([(file, stamp(file)) for file in files])
 
+    def load(self) -> Model:
+        if isinstance(self.source, Model):
+            return self.source
+        return _load(self.export or self.source, self.identity, self.device, self.runtime)
+
     def open(self) -> Model:
-        source = self.source
-        model = source if isinstance(source, Model) else _load(source, self.identity, self.device)
+        model = self.load()
         tile = model.tiling.tile if self.tile is None else self.tile
         overlap = model.tiling.overlap if self.overlap is None else self.overlap
         altitude_m = self.altitude_m or model.altitude_m
@@ -58,8 +65,8 @@ class ModelRecipe:
 
 
 @lru_cache(maxsize=1)
-def _load(path: Path, _identity: str, device: str | None) -> Model:
-    return load(path, device=device)
+def _load(path: Path, _identity: str, device: str | None, runtime: str | None) -> Model:
+    return load(path, device=device, runtime=runtime)
 
 
 @dataclass(frozen=True)

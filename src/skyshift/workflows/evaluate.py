@@ -47,9 +47,10 @@ def evaluate(
     altitude_m: float | None = None,
     bands: str | Sequence[float] = BANDS_M,
     device: str | None = None,
+    runtime: str | None = None,
     **reading: Any,
 ) -> Scores:
-    """COCO scores of a run folder, a weights file, a loaded model or a COCO results file.
+    """COCO scores of a run folder, a weights or exported file, a loaded model or COCO results.
 
     Of data with splits, the test split is scored, or val if that has no labels. `threshold` is
     where precision and recall are taken: by default the model's own, or all of a results file.
@@ -87,7 +88,7 @@ def evaluate(
     if results:
         mapping = _class_indices(names, dataset, classes, results.path)
     else:
-        model = model if isinstance(model, Model) else load(model, device=device)
+        model = model if isinstance(model, Model) else load(model, device=device, runtime=runtime)
         if altitude_m:
             model = Model(model.predictor, model.tiling, model.iou, altitude_m)
         threshold = model.resolve_threshold(threshold)

@@ -1,0 +1,125 @@
+"""Running a run folder on another runtime, through an export that the user never sees."""
+
+import math
+import os
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+
+from safetensors import SafetensorError, safe_open
+
+from skyshift.console import note
+from skyshift.data.dataset import Sample
+from skyshift.deployment.cache import CachedExports
+from skyshift.deployment.exporting import Exporter, runtime_of
+from skyshift.deployment.timing import seconds_each
+from skyshift.deployment.views import pick_views
+from skyshift.errors import SkyshiftError
+from skyshift.inference.exported import ExportedPredictor, installed
+from skyshift.inference.model import Model
+from skyshift.inference.predictor import ModelCard
+from skyshift.inference.runtimes.network import threads
+from skyshift.workflows.export_inputs import ANY_ALTITUDE_M, read_imagery
+from skyshift.workflows.load import load
+
+VIEWS = 3
+LEAST_PIXELS, PIXELS_A_CORE = 50e6, 25e6
+"""A job this long saves more than its export costs."""
+START_UP = 1.5
+"""What importing torch adds to a short job, at the least."""
+CONTENDERS = (("openvino", "fp16"), ("openvino", "fp32"), ("onnxruntime", "fp32"))
+
+
+def long_job_pixels() -> float:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return max(LEAST_PIXELS, PIXELS_A_CORE * (threads() or cores or 1))
+
+
+def weights_of(model: Path) -> Path:
+    return model / "model.safetensors" if model.is_dir() else model
+
+
+def card_of(model: Path) -> ModelCard | None:
+    """Read without torch. None for a file that `load` will have to explain."""
+    with (
+        suppress(OSError, SafetensorError, KeyError, TypeError, ValueError),
+        safe_open(weights_of(model), "np") as stored,
+    ):
+        return ModelCard.model_validate_json(stored.metadata()["skyshift/1"])
+    return None
+
+
+def cached_export(model: Path, runtime: str, device: str | None) -> Model:
+    """The model in FP32 on `runtime`."""
+    if card_of(model) is None:
+        load(model, device="cpu")  # raises the error that says what is wrong
+    cache = CachedExports(weights_of(model), device)
+    path = cache.path(runtime, "fp32")
+    if path.exists():
+        with suppress(SkyshiftError):
+            return Model(ExportedPredictor(path, runtime, device))
+    original = load(model, device="cpu")
+    exporter = _exporter(model, original, read_imagery(model, None).samples, device)
+    cache.make_room()
+    exporter.export(path, "fp32")
+    return Model(ExportedPredictor(path, runtime, device))
+
+
+def fastest_export(
+    model: Path, device: str | None, long_job: Sequence[Sample], on_torch: Callable[[], Model]
+) -> Path | None:
+    """The export to run in place of torch, if there is a faster one.
+
+    Only a long job, given by some of its images, makes exports, and only it may run in 16 bits.
+    So a command's results do not depend on what is in the cache.
+    """
+    runtimes = installed("openvino", "onnxruntime")
+    if device not in (None, "cpu") or not runtimes:
+        return None
+    cache = CachedExports(weights_of(model), device)
+    paths = {cache.path(*pair): pair[1] for pair in CONTENDERS if pair[0] in runtimes}
+    seconds = cache.timings()
+    if long_job and not seconds and installed("onnx"):
+        original = on_torch()
+        if original.predictor.device.type != "cpu":  # type: ignore[attr-defined]
+            return None
+        try:
+            seconds = _race(_exporter(model, original, long_job, "cpu"), paths, cache)
+        except (SkyshiftError, OSError) as error:
+            note(f"Running on torch, as no export could be made. {error}")
+            return None
+    ready = [path for path in paths if path.exists() and (long_job or paths[path] == "fp32")]
+    best = min(ready, key=lambda path: seconds.get(path.name, math.inf), default=None)
+    bar = seconds.get("torch", math.inf) * (1 if long_job else START_UP)
+    if best is None or seconds.get(best.name, 0) > bar or (long_job and not seconds):
+        return None
+    if long_job:
+        note(f"Running on {runtime_of(best)} in {paths[best]}. --runtime chooses another.")
+    return best
+
+
+def _exporter(
+    model: Path, original: Model, samples: Sequence[Sample], device: str | None
+) -> Exporter:
+    views = pick_views(Model(original.predictor, altitude_m=ANY_ALTITUDE_M), samples, VIEWS)
+    return Exporter(model, original.predictor, views, device)
+
+
+def _race(exporter: Exporter, paths: dict[Path, str], cache: CachedExports) -> dict[str, float]:
+    """Time torch, and each export that passes its check."""
+    cache.make_room()
+    note(f"Finding this machine's fastest runtime, once. The exports are kept in {cache.folder}")
+    predictors, view = {"torch": exporter.original}, exporter.views[0]
+    for path, precision in paths.items():
+        with suppress(SkyshiftError):
+            agreement, predictors[path.name] = exporter.export(path, precision)
+            if precision != "fp32" and not agreement.confident:
+                del predictors[path.name]
+                path.unlink()
+    seconds = {
+        name: min(seconds_each([partial(each.predict, view.pixels[None], 1, *view.told)] * 3))
+        for name, each in predictors.items()
+    }
+    cache.record(seconds)
+    return seconds
