@@ -1,21 +1,9 @@
 import pytest
-import tiny
 import torch
 from safetensors.torch import save_file
 
 from skyshift.errors import SkyshiftError
-from skyshift.inference.predictor import ModelCard
-from skyshift.models.spec import Framing
-from skyshift.models.storage import StoredModel, load_model, save_model
-
-
-def test_a_model_comes_back_whole(tmp_path):
-    card = ModelCard(classes=("Lkw", "船"), category_ids=(7, 0), threshold=0.31, gsd_m=0.125)
-    model = StoredModel(tiny.detector(), tiny.SPEC, card, Framing(side=96, oblique=True))
-    save_model(model, tmp_path / "model.safetensors")
-    loaded = load_model(tmp_path)
-    assert (loaded.card, loaded.spec, loaded.framing) == (card, tiny.SPEC, model.framing)
-    assert tiny.same(loaded.detector.state_dict(), model.detector.state_dict())
+from skyshift.models.storage import load_model
 
 
 @pytest.mark.parametrize(

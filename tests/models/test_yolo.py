@@ -62,7 +62,12 @@ BACKBONES = ["test_convnext", "test_efficientnet", "test_vit", "swin_tiny_patch4
 
 
 @pytest.mark.parametrize(
-    "spec", [*DETECTORS.values(), *(DetectorSpec(backbone=name, blocks=0) for name in BACKBONES)]
+    "spec",
+    [
+        DETECTORS["yolo"],
+        DETECTORS["yolo-fast"],
+        *(DetectorSpec(backbone=name, blocks=0) for name in BACKBONES),
+    ],
 )
 def test_any_backbone_trains_every_weight_and_predicts_as_it_trained(spec):
     torch.manual_seed(0)

@@ -4,6 +4,7 @@ Only cells near an object's centre compete for it, so the cost follows the numbe
 not objects times cells.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import torch
@@ -16,6 +17,8 @@ REACH = 2
 """Cells each way from the centre that may compete, at every level."""
 CELLS_PER_OBJECT = 8
 SCORE_POWER, OVERLAP_POWER = 0.5, 4.0
+OBJECTS_AT_ONCE = 64
+"""Bounds the memory of matching that sets every object against every place."""
 
 
 @dataclass(frozen=True)
@@ -92,12 +95,20 @@ def ignored(grid: Grid, targets: Targets, images: int, classes: int) -> Tensor:
     )
 
 
-def strongest_claim(claims: Tensor, image: Tensor, images: int) -> tuple[Tensor, Tensor]:
-    """Given each object's claims (T, N) on its image's places: the strongest (B, N), and whose."""
-    rows = image[:, None].expand_as(claims)
-    best = claims.new_zeros(images, claims.shape[1]).scatter_reduce_(0, rows, claims, "amax")
-    winners = torch.arange(len(image), device=image.device)[:, None] * (claims == best[image])
-    return best, winners.new_zeros(best.shape).scatter_reduce_(0, rows, winners, "amax")
+def strongest_claim(
+    claims: Callable[[Tensor], Tensor], targets: Targets, shape: tuple[int, int]
+) -> tuple[Tensor, Tensor]:
+    """For each of the (B, N) places: the strongest claim on it, and the object that made it.
+
+    `claims` takes the indices of some objects, and gives their (T, N) claims in their own images.
+    """
+    best, owner = targets.boxes.new_zeros(shape), targets.image.new_zeros(shape)
+    for objects in torch.arange(len(targets.boxes), device=best.device).split(OBJECTS_AT_ONCE):
+        claim, image = claims(objects), targets.image[objects]
+        rows = image[:, None].expand_as(claim)
+        best.scatter_reduce_(0, rows, claim, "amax")
+        owner.scatter_reduce_(0, rows, objects[:, None] * (claim == best[image]), "amax")
+    return best, owner
 
 
 def _covers(centre: Tensor, size: Tensor, points: Tensor, stride: Tensor | int) -> Tensor:

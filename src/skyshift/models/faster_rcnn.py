@@ -63,11 +63,14 @@ class FasterRcnn(Detector[TwoStageOutputs]):
         return raw.boxes, raw.logits.softmax(-1)[..., :-1]
 
     def loss(self, raw: TwoStageOutputs, targets: Targets) -> dict[str, Tensor]:
-        images, grid = len(raw.proposals), raw.first.grid
+        (images, count, _), grid = raw.proposals.shape, raw.first.grid
         rows, columns, stride = grid.levels[0]
         excused = ignored(grid, targets, images, self.classes)
-        overlap = paired_iou(raw.proposals[targets.image], targets.boxes[:, None])
-        claim, owner = strongest_claim(overlap, targets.image, images)
+        claim, owner = strongest_claim(
+            lambda some: paired_iou(raw.proposals[targets.image[some]], targets.boxes[some, None]),
+            targets,
+            (images, count),
+        )
         positive = claim >= OBJECT_IOU
 
         # Early on, few proposals are good enough to learn from.

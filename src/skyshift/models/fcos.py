@@ -57,8 +57,10 @@ class Fcos(Detector[FcosOutputs]):
         return raw.boxes, raw.logits.sigmoid() * raw.centreness.sigmoid()[..., None]
 
     def loss(self, raw: FcosOutputs, targets: Targets) -> dict[str, Tensor]:
-        images, _, classes = raw.logits.shape
-        claim, owner = strongest_claim(_claims(raw.grid, targets.boxes), targets.image, images)
+        images, count, classes = raw.logits.shape
+        claim, owner = strongest_claim(
+            lambda some: _claims(raw.grid, targets.boxes[some]), targets, (images, count)
+        )
         image, cells = claim.nonzero(as_tuple=True)
         objects = owner[image, cells]
         true, weights = targets.boxes[objects], targets.weights[objects]

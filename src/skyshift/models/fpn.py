@@ -23,8 +23,9 @@ class Fpn(nn.Module):
         self.backbone = Backbone(spec, download, DEEPEST_STRIDE if spec.blocks else 32)
         widths = self.backbone.channels
         self.merge = FeaturePyramidNetwork(widths, spec.channels, norm_layer=nn.BatchNorm2d)
+        # Not a strided convolution: on a map of one cell, oneDNN's bfloat16 gradient is garbage.
         self.coarser = nn.ModuleList(
-            conv_block(spec.channels, spec.channels, 3, stride=2)
+            nn.Sequential(nn.MaxPool2d(3, 2, 1), conv_block(spec.channels, spec.channels, 3))
             for _ in range(LEVELS - len(widths))
         )
 

@@ -73,12 +73,9 @@ class Proposer(nn.Module):
 def anchor_losses(raw: AnchorOutputs, targets: Targets, excused: Tensor) -> dict[str, Tensor]:
     """`excused` (B, A) marks the cells that must not be taught as background."""
     images, count, _ = raw.logits.shape
-    overlap = paired_iou(raw.anchors, targets.boxes[:, None])
-    # A small object overlaps all the anchors around it alike, so distance breaks the tie.
-    apart = (raw.anchors - targets.boxes[:, None]).unflatten(-1, (2, 2)).sum(-2).norm(dim=-1)
-    own = (overlap / (1 + 1e-2 * apart)).topk(LEAST_ANCHORS).indices
-    claims = overlap.scatter_add(1, own, torch.ones_like(own, dtype=overlap.dtype))
-    claim, owner = strongest_claim(claims, targets.image, images)
+    claim, owner = strongest_claim(
+        lambda some: _claims(raw.anchors, targets.boxes[some]), targets, (images, count)
+    )
     positive = claim >= OBJECT_IOU
     true, weights = targets.boxes[owner[positive]], targets.weights[owner[positive]]
     excused = excused.repeat_interleave(count // excused.shape[1], 1)
@@ -86,3 +83,13 @@ def anchor_losses(raw: AnchorOutputs, targets: Targets, excused: Tensor) -> dict
     return dense_losses(
         raw.logits[..., 0], positive.float(), counted, raw.boxes[positive], true, weights
     )
+
+
+def _claims(anchors: Tensor, boxes: Tensor) -> Tensor:
+    """(T, anchors): the overlap, plus one at each object's best few."""
+    overlap = paired_iou(anchors, boxes[:, None])
+    # A small object overlaps all the anchors around it alike, so distance breaks the tie.
+    offset = anchors - boxes[:, None]
+    apart = (offset[..., :2] + offset[..., 2:]).norm(dim=-1)
+    own = (overlap / (1 + 1e-2 * apart)).topk(LEAST_ANCHORS).indices
+    return overlap.scatter_add(1, own, torch.ones_like(own, dtype=overlap.dtype))

@@ -78,7 +78,7 @@ class DetectorSpec(BaseModel, frozen=True, extra="forbid"):
 
     @model_serializer(mode="wrap")
     def _own_settings(self, dump: Callable[[Self], dict[str, Any]]):  # type: ignore[no-untyped-def]
-        # A run resumes only if its settings read as before, and yolo's have never named a kind.
+        # Records hold only what applies, and those of yolo stay as they have always been.
         omitted = self._foreign() | ({"kind"} if self.kind == "yolo" else set())
         return {name: value for name, value in dump(self).items() if name not in omitted}
 
