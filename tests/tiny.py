@@ -11,7 +11,7 @@ from skyshift.synthesis.scenes import DESERT, MEADOW, draw_scenes
 
 SPEC = DetectorSpec(backbone="test_resnet", pretrained=False, channels=16, finest_stride=8)
 SETTINGS = {
-    "detector": SPEC.model_dump(),
+    "detector": SPEC.model_dump(exclude_none=True),
     "crops": {"side": 64, "batch": 6},
     "recipe": {"vet": False},
 }
