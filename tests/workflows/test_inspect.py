@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from label_files import FORMATS, coco, lay_out, needs_real_files
+from matplotlib.figure import Figure
 from PIL import Image
 
 import skyshift
@@ -80,3 +81,21 @@ def test_a_plain_photo_has_every_key(data):
 def test_real_files(name, expected):
     report = skyshift.inspect(FORMATS / name)
     assert {key: report[key] for key in expected} == pytest.approx(expected, abs=1e-3)
+
+
+def test_figures_plot_classes_locations_and_relative_sizes(tmp_path, monkeypatch):
+    boxes = [(1, 2, [60, 5, 20, 10]), (1, 2, [60, 5, 20, 10]), (1, 1, [0, 25, 50, 25])]
+    labels = coco({1: "a.jpg"}, boxes, {1: r"$\frac{$", 2: "ship"})
+    lay_out(tmp_path / "data", {"a.jpg": None, "labels.json": labels})
+    drawn, save = [], Figure.savefig
+    monkeypatch.setattr(Figure, "savefig", lambda f, path: (drawn.append(f), save(f, path)))
+    skyshift.inspect(tmp_path / "data", figures=tmp_path / "figures.png")
+    classes, places, sizes = drawn[0].axes[:3]
+    assert [bar.get_width() for bar in classes.patches] == [2, 1]
+    assert classes.get_yticklabels()[0].get_text() == "ship"
+    for axes, busiest in ((places, (0.7, 0.2)), (sizes, (0.2, 0.2))):
+        cells = axes.collections[0]
+        corners = cells.get_coordinates()[:-1, :-1].reshape(-1, 2)
+        assert corners[cells.get_array().argmax()].tolist() == pytest.approx(busiest, abs=0.03)
+    with pytest.raises(SkyshiftError, match="no labelled objects"):
+        skyshift.inspect(tmp_path / "data/a.jpg", figures=tmp_path / "none.png")

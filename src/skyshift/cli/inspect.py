@@ -42,7 +42,11 @@ def command(
     sheet: Annotated[
         Path | None, Option(help="Draw a contact sheet with the labels in this .jpg or .png.")
     ] = None,
-    overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier sheet.")] = False,
+    figures: Annotated[
+        Path | None,
+        Option(help="Plot the objects' classes, locations and sizes in this .jpg or .png."),
+    ] = None,
+    overwrite: Annotated[bool, Option("--overwrite", help="Replace earlier pictures.")] = False,
     format: options.Format = None,
     classes: options.Classes = None,
     split: options.Split = None,
@@ -56,6 +60,7 @@ def command(
     report = skyshift.inspect(
         data,
         sheet=sheet,
+        figures=figures,
         overwrite=overwrite,
         format=format,
         classes=classes,

@@ -1,6 +1,7 @@
 """The figures that `inspect` reports of a data set."""
 
 from collections import Counter
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
@@ -55,6 +56,13 @@ def summarise(dataset: Dataset) -> dict[str, Any]:
 
 def all_boxes(dataset: Dataset) -> Floats:
     return np.concatenate([no_boxes(), *(sample.boxes for sample in dataset.samples)])
+
+
+def relative_boxes(samples: Iterable[Sample]) -> Floats:
+    """Each box's centre x and y, width and height, as shares of its image's sides."""
+    parts = (s.boxes / np.tile(s.image.size, 2) for s in samples if len(s.boxes))
+    low, high = np.hsplit(np.concatenate([no_boxes(), *parts]), 2)
+    return np.hstack([(low + high) / 2, high - low])
 
 
 def longer_sides(boxes: Floats) -> Floats:

@@ -24,21 +24,25 @@ def inspect(
     *,
     format: str | None = None,
     sheet: StrPath | None = None,
+    figures: StrPath | None = None,
     overwrite: bool = False,
     **reading: Any,
 ) -> dict[str, Any]:
     """Counts, sizes and `findings` of every split of a data set, ready for JSON.
 
     A single photo, raster, video or telemetry file also gives its size, height, resolution and
-    position. `sheet` is a picture file to draw a contact sheet in. Further options are those of
+    position. `sheet` is a picture file to draw a contact sheet in, and `figures` one for the
+    objects' classes, locations and sizes. Further options are those of
     `skyshift.data.reading.read_dataset`.
     """
     path = existing(data)
-    if sheet is not None:
-        sheet = Path(sheet)
-        if sheet.suffix.lower() not in SHEET_SUFFIXES or sheet.is_dir():
-            raise SkyshiftError(f"{sheet}: a contact sheet is a .jpg or .png file. Rename it.")
-        check_output(sheet, overwrite, (path,))
+    pictures = [Path(picture) for picture in (sheet, figures) if picture is not None]
+    for picture in pictures:
+        if picture.suffix.lower() not in SHEET_SUFFIXES or picture.is_dir():
+            raise SkyshiftError(f"{picture}: a picture is a .jpg or .png file. Rename it.")
+        check_output(picture, overwrite, (path,))
+    if len({picture.resolve() for picture in pictures}) < len(pictures):
+        raise SkyshiftError(f"{sheet}: is both --sheet and --figures. Give each its own file.")
     facts = _single_file(path) if path.is_file() and format in (None, "images") else {}
     if facts.get("format") == "telemetry":
         if sheet:
@@ -48,9 +52,16 @@ def inspect(
         dataset = Dataset([])  # sampling a long video takes a while, and adds nothing here
     else:
         dataset = read_dataset(path, format, use=None, **reading)
+    for picture in pictures:
+        check_output(picture, overwrite, tuple(_same_name(dataset, picture)))
+    if figures:
+        from skyshift.reports.dataset_figures import write_figures  # matplotlib is slow to load
+
+        if not any(len(sample.boxes) for sample in dataset.samples):
+            raise SkyshiftError(f"{path}: has no labelled objects to draw. Leave --figures out.")
+        write_figures(dataset, Path(figures))
     if sheet:
-        check_output(sheet, overwrite, tuple(_same_name(dataset, sheet)))
-        write_contact_sheet(dataset, sheet)
+        write_contact_sheet(dataset, Path(sheet))
     if "frames" in facts:
         facts["images"] = facts["frames"]
     if facts and reading.get("gsd_m"):
