@@ -40,6 +40,10 @@ def test_whole_images_as_people_type_them(tmp_path, text):
     assert flagged(tmp_path, text) == [(whole, []), ([], whole), ([], []), ([], [])]
 
 
+def test_accents_match_however_they_are_stored(tmp_path):
+    assert flagged(tmp_path, "image,present\n\u00e9.jpg,no", ["e\u0301.jpg"])[0][1]
+
+
 def test_an_image_with_an_object_may_have_empty_chips(tmp_path):
     found = flagged(tmp_path, CHIPS + "a,,,,,yes\na,0,0,60,50,no\na,10,0,70,50,no\n")
     assert found[0] == ([[0, 0, 100, 50]], [[0, 0, 60, 50], [10, 0, 70, 50]])

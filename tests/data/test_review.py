@@ -71,6 +71,10 @@ def test_a_namesake_from_another_flight_is_not_taken(tmp_path):
     review(read_unlabelled(tmp_path / "one").samples, tmp_path / "out")
     labels = taken_back(tmp_path / "out", read_unlabelled(tmp_path / "two"))
     assert labels.samples[0].image.path.is_relative_to(tmp_path / "out")
+    (tmp_path / "downloads").mkdir()
+    export = through_cvat(tmp_path / "out", tmp_path / "downloads/task.zip")
+    with pytest.raises(SkyshiftError, match="suggested from other imagery"):
+        taken_back(export, read_unlabelled(tmp_path / "two"))
 
 
 def test_a_labelled_frame_leaves_the_rest_of_its_video_unlabelled(tmp_path):

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
+from unicodedata import normalize
 
 from skyshift.data.listing import stem_of
 
@@ -13,7 +14,7 @@ class NameIndex:
     """Looks up images by a name that may be relative to another folder, or lack its suffix."""
 
     def __init__(self, names: Iterable[str]) -> None:
-        self._names = list(names)
+        self._names = [normalize("NFC", name) for name in names]
         self._by_stem: dict[str, list[int]] = defaultdict(list)
         self._by_name: dict[str, list[int]] = defaultdict(list)
         for index, name in enumerate(self._names):
@@ -22,7 +23,8 @@ class NameIndex:
 
     def find(self, name: str) -> list[int]:
         """The images that `name` can mean: one if all is well, several if it is ambiguous."""
-        name = name.replace("\\", "/").removeprefix("./")
+        # macOS and other systems spell an accented letter with different characters.
+        name = normalize("NFC", name).replace("\\", "/").removeprefix("./")
         if name in self._by_name:
             return self._by_name[name]
         near = self._by_stem.get(stem_of(name), [])

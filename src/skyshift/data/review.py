@@ -102,9 +102,17 @@ def on_target(labelled: Dataset, target: Dataset) -> Dataset:
 
     def restored(sample: Sample) -> Sample:
         named = cvat.REVIEWED_NAME.fullmatch(stem_of(sample.name))
-        namesakes = by_stem.get(named["stem"], []) if named else []
-        own = next((s for s in namesakes if named and _tag(s.image) == named["tag"]), None)
-        if named is None or own is None:
+        if named is None:
+            return sample
+        namesakes = by_stem.get(named["stem"], [])
+        own = next((s for s in namesakes if _tag(s.image) == named["tag"]), None)
+        if own is None:
+            if sample.image.path and not sample.image.path.is_file():
+                raise SkyshiftError(
+                    f"{labelled.path}: {sample.name} was suggested from other imagery than "
+                    f"{target.path or 'this target'}. Give that target, or put the export in the "
+                    "folder that `suggest` wrote."
+                )
             return sample
         image = own.image
         if isinstance(image, RasterImage) and named["window"]:

@@ -160,11 +160,11 @@ def write_table(path: Path, header: Sequence[str], rows: Iterable[Sequence[objec
     """
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8", newline="") as file:
         writer = csv.writer(file)
-        writer.writerow(map(_inert, header))
-        writer.writerows(map(_inert, row) for row in rows)
+        writer.writerow(map(inert, header))
+        writer.writerows(map(inert, row) for row in rows)
 
 
-def _inert(cell: object) -> object:
+def inert(cell: object) -> object:
     return f"'{cell}" if isinstance(cell, str) and cell.startswith(FORMULA_STARTS) else cell
 
 
