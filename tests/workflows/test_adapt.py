@@ -18,6 +18,7 @@ from skyshift.training import loop
 from skyshift.workflows import run
 
 pytestmark = pytest.mark.usefixtures("job")
+FLOWN = {"altitude_m": 60, "target_altitude_m": 80}
 
 
 def adapt(out, source="source", target="target", **options):
@@ -61,7 +62,8 @@ def test_the_main_job_as_typed(capsys):
 
 def test_every_method_trains_another_model_from_one_burn_in():
     comparison = skyshift.compare(
-        "source", "target", "test", out="all", steps=10, config="tiny.toml", target_labels="test"
+        *("source", "target", "test"),
+        **{"out": "all", "steps": 10, "config": "tiny.toml", "target_labels": "test"} | FLOWN,
     )
     assert [result.method for result in comparison.results] == [
         "source",
@@ -75,7 +77,7 @@ def test_every_method_trains_another_model_from_one_burn_in():
     )
     assert all(tiny.same_model(runs / "source", runs / m, "unadapted.safetensors") for m in METHODS)
     assert "target_labels" not in tomllib.loads((runs / "auto/config.toml").read_text())["data"]
-    adapt("alone", method="aldi")
+    adapt("alone", method="aldi", **FLOWN)
     assert tiny.same_model(Path("alone"), runs / "aldi")
 
 

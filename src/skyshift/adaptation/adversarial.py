@@ -16,14 +16,13 @@ def reverse_gradient(features: Tensor, strength: float) -> Tensor:
 class Adversarial(Component):
     """One discriminator, shared by every cell of every pyramid level."""
 
-    def __init__(self, channels: int, weight: float) -> None:
+    def __init__(self, channels: int, weight: float, layers: int) -> None:
         super().__init__()
         self.weight = weight
-        self.discriminator = nn.Sequential(
-            nn.Conv2d(channels, channels, 3, padding=1),
-            nn.LeakyReLU(0.2),
-            nn.Conv2d(channels, 1, 1),
-        )
+        self.discriminator = nn.Sequential()
+        for _ in range(layers):
+            self.discriminator.extend([nn.Conv2d(channels, channels, 3, 1, 1), nn.LeakyReLU(0.2)])
+        self.discriminator.append(nn.Conv2d(channels, 1, 1))
 
     def loss(
         self, step: Step, student: Detector, features: dict[str, list[Tensor]]

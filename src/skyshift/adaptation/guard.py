@@ -1,7 +1,8 @@
 """Judging candidate models without target labels."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -55,10 +56,8 @@ def gather(model: Model, held_out: Dataset | None, target: Sequence[Sample]) -> 
     lowest = min(WEAKEST_COMPARED, evidence.threshold)
     for sample in target:
         pixels = sample.image.read()
-        plain, other = (
-            model.detect(ArrayImage(pixels), threshold=lowest),
-            _second_look(model, pixels, lowest),
-        )
+        detect = partial(model.detect, threshold=lowest, altitude_m=sample.altitude_m)
+        plain, other = detect(ArrayImage(pixels)), _second_look(detect, pixels)
         rows, twins, _ = overlaps(plain.boxes, other.boxes, 0.5)
         alike = plain.classes[rows] == other.classes[twins]
         echo = np.zeros(len(plain))
@@ -95,11 +94,11 @@ def choose(agreements: Sequence[float], faulty: Sequence[bool]) -> int:
     )
 
 
-def _second_look(model: Model, pixels: np.ndarray, threshold: float) -> Detections:
+def _second_look(detect: Callable[[ArrayImage], Detections], pixels: np.ndarray) -> Detections:
     """Detections in the image mirrored and moved off the cell grid, put back in its own frame."""
     shift = 5
     moved = np.pad(pixels[:, ::-1], ((shift, 0), (shift, 0), (0, 0)), mode="edge")
-    found = model.detect(ArrayImage(moved), threshold=threshold)
+    found = detect(ArrayImage(moved))
     boxes = found.boxes - shift
     boxes[:, [0, 2]] = pixels.shape[1] - boxes[:, [2, 0]]
     return replace(found, boxes=boxes)

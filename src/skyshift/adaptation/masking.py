@@ -2,6 +2,7 @@
 
 import torch
 from torch.nn.functional import interpolate
+from torchvision.transforms.v2 import RandomErasing
 
 from skyshift.training.component import Component, Step
 
@@ -23,3 +24,12 @@ class Masking(Component):
         step.batches["target"].images = torch.where(
             hidden, images.mean((2, 3), keepdim=True), images
         )
+
+
+class Erasing(Component):
+    """One grey rectangle, in half of the crops."""
+
+    def prepare(self, step: Step) -> None:
+        erase = RandomErasing(scale=(0.02, 0.1), value=0.5)
+        images = step.batches["target"].images
+        step.batches["target"].images = torch.stack([erase(image) for image in images])

@@ -8,7 +8,7 @@ import torch
 
 from skyshift.adaptation.adversarial import Adversarial
 from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
-from skyshift.adaptation.masking import Masking
+from skyshift.adaptation.masking import Erasing, Masking
 from skyshift.adaptation.pseudo_labels import PseudoLabelled, pseudo_label
 from skyshift.adaptation.recipes import Recipe
 from skyshift.adaptation.scale import Scale, estimate_scale, zoomed
@@ -57,28 +57,33 @@ class Method:
         """The components of one round, and the pseudo-labelled samples among what they feed."""
         recipe, domains = self.recipe, self.domains
         batch = domains.crops.batch
+        source = domains.sampler(domains.source, scales=recipe.scales) if recipe.scales else None
         if not domains.target:
-            return domains.labelled_feeds(batch), []
+            return domains.labelled_feeds(batch, source), []
         count = batch // 2 if domains.source or domains.labelled_target else batch
         if recipe.teacher == "rounds":
             count = round(batch * PSEUDO_LABELLED_SHARE) if count < batch else batch
             return self._self_training(teacher, 0 if self.far and round_index == 0 else count)
         if recipe.teacher == "none" and not recipe.adversarial:
             count = 0
-        parts, target = domains.labelled_feeds(batch - count), domains.sampler(domains.target)
+        parts = domains.labelled_feeds(batch - count, source)
+        target = domains.sampler(domains.target)
         if recipe.styles:
             parts.append(StyleTransfer(recipe.styles, target))
         if count:
-            parts.append(UnlabelledTarget(target, count, recipe.target_weight))
+            parts.append(UnlabelledTarget(target, count, recipe.target_weight, recipe.ramp))
         if recipe.teacher == "hard":
-            parts.append(HardTeacher(recipe.pseudo_label_threshold(teacher.card.threshold)))
+            sure = recipe.pseudo_label_threshold(teacher.card.threshold)
+            parts.append(HardTeacher(sure, recipe.sift))
         if recipe.teacher == "soft":
             parts.append(SoftTeacher())
         if recipe.masking and count:
             sizes = np.sqrt(area(np.concatenate([sample.boxes for sample in domains.source])))
             parts.append(Masking(recipe.masking, float(np.median(sizes))))
+        if recipe.erasing and count:
+            parts.append(Erasing())
         if recipe.adversarial:
-            parts.append(Adversarial(channels, recipe.adversarial))
+            parts.append(Adversarial(channels, recipe.adversarial, recipe.discriminator_layers))
         return parts, []
 
     def _self_training(self, teacher: Model, count: int) -> tuple[list[Component], list[Sample]]:

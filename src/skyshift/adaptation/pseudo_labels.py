@@ -1,13 +1,17 @@
 """Turning a teacher's detections into labels, and feeding them to the student."""
 
 from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
 
 from skyshift.adaptation.pasting import paste
+from skyshift.adaptation.presence import holding, steer
 from skyshift.boxes import Detections
-from skyshift.data.dataset import Sample
+from skyshift.data.dataset import ANY_CLASS, Sample
 from skyshift.training.component import Step
 from skyshift.training.crops import Crop
-from skyshift.training.sampling import CropSampler
+from skyshift.training.sampling import CropSampler, Spot
 from skyshift.training.supervised import Supervised
 
 PASTED_SHARE, MOST_PASTED = 0.7, 4
@@ -19,17 +23,17 @@ def pseudo_label(
     """Scores from `sure` become objects; those from `doubtful` are taught as nothing at all."""
     labelled = []
     for sample, detections in zip(samples, found, strict=True):
+        detections, unexplained = steer(sample, detections, sure)
         objects = detections[detections.scores >= sure]
         unsure = detections[(detections.scores < sure) & (detections.scores >= doubtful)]
         labelled.append(
-            Sample(
-                sample.name,
-                sample.image,
-                True,
-                objects.boxes,
-                objects.classes,
-                unsure.boxes,
-                unsure.classes,
+            replace(
+                sample,
+                labelled=True,
+                boxes=objects.boxes,
+                classes=objects.classes,
+                ignore=np.concatenate([unsure.boxes, unexplained]),
+                ignore_classes=np.append(unsure.classes, np.full(len(unexplained), ANY_CLASS)),
             )
         )
     return labelled
@@ -41,9 +45,13 @@ class PseudoLabelled(Supervised):
     def __init__(
         self, sampler: CropSampler, count: int, weight: float, donors: CropSampler | None
     ) -> None:
-        # What looks like a false alarm here may be an object that the teacher missed.
-        super().__init__("target", sampler, count, weight, revisit=0)
+        super().__init__("target", sampler, count, weight)
+        self.revisit *= any(len(sample.vacant) for sample in sampler.samples)
         self.donors = donors
+
+    def is_background(self, spot: Spot) -> bool:
+        # Elsewhere, what looks like a false alarm may be an object that the teacher missed.
+        return bool(holding(self.sampler.samples[spot[0]].vacant, np.array([spot[1:]])).any())
 
     def draw(self, step: Step) -> list[Crop]:
         crops = super().draw(step)

@@ -2,7 +2,10 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, PositiveFloat
+
+from skyshift.data.altitude_bands import BANDS_M
+from skyshift.models.spec import Conditioning
 
 Style = Literal["fda", "hm", "pda"]
 
@@ -10,22 +13,33 @@ Style = Literal["fda", "hm", "pda"]
 class Recipe(BaseModel, frozen=True, extra="forbid"):
     styles: tuple[Style, ...] = ()
     """Ways to give source crops the target's look."""
+    scales: tuple[PositiveFloat, PositiveFloat] | None = None
+    """Of source crops, in the place of the burn-in's."""
     teacher: Literal["none", "hard", "soft", "rounds"] = "none"
     """`hard` and `soft` read each crop as it comes; `rounds` labels the whole target at once."""
     target_weight: float = Field(default=1.0, ge=0)
+    ramp: float = Field(default=0.0, ge=0, le=1)
+    """The share of a phase over which the weight of a `hard` or `soft` teacher rises from zero."""
     strictness: float = Field(default=0.4, ge=0, lt=1)
-    """A pseudo-label must score this share of the way from the model's own threshold to one."""
+    """How far above the model's own threshold a pseudo-label must score."""
     threshold: float | None = Field(default=None, gt=0, lt=1)
     """A fixed score for pseudo-labels, in the place of `strictness`."""
+    sift: bool = False
+    """A `hard` teacher suppresses boxes across classes, and drops tiny ones."""
     memory: float = Field(default=0.25, gt=0, le=1)
     """The share of a phase that the teacher averages over."""
     decay: float | None = Field(default=None, ge=0, lt=1)
     """A fixed decay for the teacher, in the place of `memory`."""
     adversarial: float = Field(default=0.0, ge=0)
     """Weight of the reversed gradient."""
+    discriminator_layers: int = Field(default=1, ge=1, le=8)
     masking: float = Field(default=0.0, ge=0, lt=1)
     """Share of each target crop hidden from the student."""
+    erasing: bool = False
     frozen_norm: bool = False
+    conditioning: Literal["none", "film", "concat", "embedding"] = "none"
+    spacing: Literal["metres", "linear", "sqrt", "learned"] = "metres"
+    bands: tuple[PositiveFloat, PositiveFloat] = BANDS_M
     rounds: int = Field(default=1, ge=1)
     match_scale: bool = False
     paste: bool = False
@@ -38,6 +52,12 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     def uses_target(self) -> bool:
         return bool(self.styles or self.adversarial) or self.teacher != "none"
 
+    @property
+    def conditioner(self) -> Conditioning | None:
+        if self.conditioning == "none":
+            return None
+        return Conditioning(kind=self.conditioning, spacing=self.spacing, bands=self.bands)
+
     def pseudo_label_threshold(self, own: float) -> float:
         return self.threshold or own + self.strictness * (1 - own)
 
@@ -47,6 +67,7 @@ _ALL_STYLES: tuple[Style, ...] = ("fda", "hm", "pda")
 METHODS = {
     "auto": Recipe(teacher="rounds", rounds=3, match_scale=True, paste=True, vet=True, guard=True),
     "source": Recipe(),
+    "multi-scale": Recipe(scales=(0.3, 1.6)),
     "fda": Recipe(styles=("fda",)),
     "hm": Recipe(styles=("hm",)),
     "pda": Recipe(styles=("pda",)),
@@ -55,4 +76,13 @@ METHODS = {
     "adversarial": Recipe(adversarial=0.1),
     "adaptive-teacher": Recipe(teacher="hard", adversarial=0.1),
     "aldi": Recipe(teacher="soft", masking=0.3, frozen_norm=True),
+    "cada": Recipe(
+        conditioning="film",
+        adversarial=0.1,
+        discriminator_layers=2,
+        teacher="hard",
+        sift=True,
+        erasing=True,
+        ramp=0.1,
+    ),
 }

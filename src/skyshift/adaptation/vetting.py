@@ -49,8 +49,8 @@ class Vetter:
             device, torch.bfloat16 if has_fast_bf16(device) else torch.float32
         )
         examples, hits = [], []
-        for sample in source:
-            found = model.detect(sample.image, threshold=0.04)[: MOST_EXAMPLES // 10]
+        for sample, seen in zip(source, model.detect_samples(source, threshold=0.04), strict=True):
+            found = seen[: MOST_EXAMPLES // 10]
             outcomes = match(sample, found).outcomes
             examples.append(found[outcomes != EXCUSED])
             hits += (outcomes[outcomes != EXCUSED] == HIT).tolist()

@@ -16,6 +16,9 @@ def command(
     out: training.Out,
     method: training.Method = None,
     target_labels: training.TargetLabels = None,
+    presence: Annotated[
+        Path | None, Option(metavar="CSV", help="Which target images or chips hold an object.")
+    ] = None,
     test: training.Test = None,
     save_labels: Annotated[
         Path | None, Option(help="A folder for the target, labelled by the kept model.")
@@ -38,12 +41,14 @@ def command(
     gsd_m: reading.Gsd = None,
     target_split: training.TargetSplit = None,
     target_gsd_m: training.TargetGsd = None,
+    altitude_m: training.Altitude = None,
+    target_altitude_m: training.TargetAltitude = None,
     area: reading.Area = None,
     point_size: reading.PointSize = None,
     voc_origin: reading.VocOrigin = None,
 ) -> None:
     """Adapt a detector to imagery that has no labels.
 
-    --split, --images, --gsd and --area describe the source.
+    --split, --images, --gsd, --altitude and --area describe the source.
     """
     training.print_summary(skyshift.adapt(**locals()), out)

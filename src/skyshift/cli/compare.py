@@ -1,5 +1,6 @@
 """`skyshift compare`."""
 
+import re
 from pathlib import Path
 from typing import Annotated
 
@@ -19,7 +20,10 @@ def command(
     detectors: Annotated[str | None, Option(metavar="LIST", help="Default: yolo.")] = None,
     seeds: Annotated[str, Option(metavar="LIST", help="Such as 0,1,2.")] = "0",
     target_labels: Annotated[
-        Path | None, Option(help="Labels of the target, for the oracle alone.")
+        Path | None, Option(help="Labels of the target, for the oracle and --budgets alone.")
+    ] = None,
+    budgets: Annotated[
+        str | None, Option(metavar="LIST", help="Percentages of those labels, such as 1,5,10.")
     ] = None,
     backbone: training.Backbone = None,
     steps: training.Steps = None,
@@ -36,16 +40,24 @@ def command(
     split: reading.Split = None,
     target_split: training.TargetSplit = None,
     images: reading.Images = None,
+    altitude_m: training.Altitude = None,
+    target_altitude_m: training.TargetAltitude = None,
     area: reading.Area = None,
     point_size: reading.PointSize = None,
     voc_origin: reading.VocOrigin = None,
 ) -> None:
     """Compare methods, detectors and seeds at equal budgets."""
     options = dict(locals())
-    for name in ("methods", "detectors", "seeds"):
+    for name in ("methods", "detectors", "seeds", "budgets"):
         if (text := options.pop(name)) is not None:
-            options[name] = [item.strip() for item in text.split(",") if item.strip()]
+            # A comma inside brackets belongs to a setting, as in cada:bands=[80,110].
+            items = re.split(r",(?![^\[]*\])", text)
+            options[name] = [item.strip() for item in items if item.strip()]
     if not all(map(str.isdecimal, options["seeds"])):
         raise BadParameter("give whole numbers, as in 0,1,2", param_hint="--seeds")
     options["seeds"] = list(map(int, options["seeds"]))
+    try:
+        options["budgets"] = [float(item.rstrip("%")) for item in options.get("budgets", ())]
+    except ValueError as error:
+        raise BadParameter("give percentages, as in 1,5,10", param_hint="--budgets") from error
     print(skyshift.compare(**options).markdown(), end="")

@@ -28,6 +28,7 @@ def command(
     split: reading.Split = None,
     images: reading.Images = None,
     gsd_m: reading.Gsd = None,
+    altitude_m: training.Altitude = None,
     area: reading.Area = None,
     point_size: reading.PointSize = None,
     voc_origin: reading.VocOrigin = None,

@@ -9,20 +9,25 @@ if TYPE_CHECKING:
     from skyshift.reports.summary import RunSummary
 
 Out = Annotated[Path, Option("--out", help="The run's folder.")]
-Detector = Annotated[str | None, Option(metavar="NAME", help="yolo (the default) or yolo-fast.")]
+Detector = Annotated[
+    str | None,
+    Option(metavar="NAME", help="yolo (the default), yolo-fast, fcos, faster-rcnn or vitdet."),
+]
 Backbone = Annotated[str | None, Option(metavar="NAME", help="Any timm model name.")]
 Steps = Annotated[int | None, Option(help="Training steps in all.")]
 Minutes = Annotated[float | None, Option(help="About how long to train, in the place of --steps.")]
 Seed = Annotated[int | None, Option(help="The same seed gives the same model on a CPU.")]
 Device = Annotated[str | None, Option(help="cpu, cuda or mps. Default: the fastest.")]
-Config = Annotated[Path | None, Option(help="Settings in TOML, such as a run's config.toml.")]
+Config = Annotated[
+    Path | None, Option(help="Settings in TOML: a file, or a paper's, such as cada-uavdt.")
+]
 Overwrite = Annotated[bool, Option("--overwrite", help="Replace the run that is there.")]
 Method = Annotated[
     str | None,
     Option(
         metavar="NAME",
-        help="auto (the default), source, fda, hm, pda, fda+hm+pda, mean-teacher, adversarial, "
-        "adaptive-teacher or aldi.",
+        help="auto (the default), source, multi-scale, fda, hm, pda, fda+hm+pda, mean-teacher, "
+        "adversarial, adaptive-teacher, aldi or cada.",
     ),
 ]
 Test = Annotated[Path | None, Option(help="Labelled data to score on, once, at the end.")]
@@ -30,6 +35,13 @@ TargetLabels = Annotated[Path | None, Option(help="Labelled images of the target
 TargetGsd = Annotated[
     float | None,
     Option("--target-gsd", help="Ground metres a pixel of the target and test images."),
+]
+Altitude = Annotated[
+    float | None, Option("--altitude", help="Metres, for source images that record none.")
+]
+TargetAltitude = Annotated[
+    float | None,
+    Option("--target-altitude", help="Metres, for target and test images that record none."),
 ]
 TargetSplit = Annotated[
     str | None, Option(metavar="NAME", help="Of a target with splits: train, val, test or all.")

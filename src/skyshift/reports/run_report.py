@@ -76,7 +76,7 @@ def write_run_report(
 
 def _detected(model: Model, sample: Sample) -> tuple[str, int]:
     pixels = sample.image.read()
-    found = model.detect(pixels)
+    found = model.detect(pixels, altitude_m=sample.altitude_m)
     # Captions would hide objects this small; the page has a legend.
     return picture(draw(pixels, found, (), [""] * len(found))), len(found)
 

@@ -17,12 +17,15 @@ class Batch:
     """The weak view: posed, but in its own colours."""
     targets: Targets | None
     """None for unlabelled crops."""
+    altitude: Tensor
+    """Metres, and NaN where unknown."""
     weight: float = 1.0
 
 
 def collate(crops: list[Crop], device: torch.device) -> Batch:
     images = as_tensor(np.stack([crop.pixels for crop in crops]), device)
-    return Batch(images, targets_of(crops, device))
+    altitude = np.array([crop.altitude_m for crop in crops], np.float32)
+    return Batch(images, targets_of(crops, device), torch.as_tensor(altitude, device=device))
 
 
 def targets_of(crops: list[Crop], device: torch.device) -> Targets:

@@ -25,6 +25,8 @@ class Step:
     teacher: Detector
     """The moving average of the student, in evaluation mode."""
     workers: Executor | None = None
+    progress: float = 1.0
+    """The share of its phase that this step completes."""
     batches: dict[str, Batch] = field(default_factory=dict)
     outputs: dict[str, Any] = field(default_factory=dict)
     """The student's raw output for each labelled batch, once it has run."""

@@ -29,6 +29,7 @@ class Crop:
     ignore_classes: Ints = field(default_factory=no_classes)
     origin: "tuple[int, View] | None" = None
     """Which of its sampler's samples it was cut from, and how."""
+    altitude_m: float | None = None
 
 
 @dataclass(frozen=True)

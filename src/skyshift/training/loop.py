@@ -45,6 +45,7 @@ class Phase:
     frozen_norm: bool = False
     colour: bool = True
     frozen_stem: bool = False
+    sgd: bool = False
 
 
 class Student(nn.Module):
@@ -60,9 +61,10 @@ class Student(nn.Module):
         if self.phase.colour:
             images = strong_view(images)
         counts = [len(batch.images) for batch in step.batches.values()]
+        altitude = torch.cat([batch.altitude for batch in step.batches.values()])
         losses: dict[str, Tensor] = {}
         with torch.autocast(step.device.type, torch.bfloat16, enabled=self.bf16):
-            levels = [level.split(counts) for level in self.detector.features(images)]
+            levels = [level.split(counts) for level in self.detector.features(images, altitude)]
             features = {name: [level[i] for level in levels] for i, name in enumerate(step.batches)}
             for name, batch in step.batches.items():
                 if batch.targets is not None:
@@ -105,8 +107,9 @@ class Loop:
             module.eval().requires_grad_(False)
         self.teacher = copy.deepcopy(self.student.detector).eval().requires_grad_(False)
         self.average = WeightAverage(self.teacher, self.student.detector)
+        dtype = torch.bfloat16 if bf16 else torch.float32
         self.optimisers = make_optimisers(
-            self.student, phase.rate, phase.backbone_rate, torch.bfloat16 if bf16 else torch.float32
+            self.student, phase.rate, phase.backbone_rate, dtype, phase.sgd
         )
         self.done = self.dropped = 0
         if checkpoint and checkpoint.exists():
@@ -141,9 +144,8 @@ class Loop:
             [self.seed, phase.first_step + index, self.accelerator.process_index]
         )
         torch.manual_seed(rng.integers(2**63))
-        step = Step(
-            phase.first_step + index, rng, self.accelerator.device, self.teacher, self.workers
-        )
+        device, progress = self.accelerator.device, (index + 1) / phase.steps
+        step = Step(phase.first_step + index, rng, device, self.teacher, self.workers, progress)
         for component in phase.components:
             component.prepare(step)
         buffers = list(self.student.detector.buffers())

@@ -3,11 +3,13 @@
 import hashlib
 import tomllib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import tomli_w
+from pydantic import BaseModel, ValidationError
 
 from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
@@ -63,10 +65,15 @@ class RunFolder:
         unfinished = not overwrite and bool(self.recorded()) and not self.model.exists()
         check_output(self.path, overwrite or unfinished, inputs)
 
-    def check_same(self, config: dict[str, Any]) -> None:
-        recorded = self.recorded()
-        changes = list(_changes(recorded, tomllib.loads(tomli_w.dumps(config))))
-        if recorded and changes:
+    def check_same(self, config: dict[str, Any], settings: type[BaseModel]) -> None:
+        """`settings` gives their defaults to settings that are newer than the run."""
+        if not (recorded := self.recorded()):
+            return
+        data = recorded.pop("data")
+        with suppress(ValidationError):
+            recorded = settings.model_validate(recorded).model_dump(exclude_none=True)
+        pair = (tomllib.loads(tomli_w.dumps(c)) for c in (recorded | {"data": data}, config))
+        if changes := list(_changes(*pair)):
             raise SkyshiftError(
                 f"{self.path}: holds a run with other settings or data ({'; '.join(changes)}). "
                 "Restore these to resume it, or pass --overwrite to start again."
@@ -103,15 +110,21 @@ def fingerprint(data: Dataset) -> str:
         stat = sample.image.path.stat() if sample.image.path else None
         file = stat and (stat.st_size, stat.st_mtime_ns)
         digest.update(repr((sample.name, file, sample.altitude_m, sample.gsd_m)).encode())
-        for labels in (sample.boxes, sample.classes, sample.ignore):
+        for labels in (
+            sample.boxes,
+            sample.classes,
+            sample.ignore,
+            sample.occupied,
+            -sample.vacant,
+        ):
             digest.update(labels.tobytes())
     return digest.hexdigest()[:16]
 
 
-def _changes(old: dict[str, Any], new: dict[str, Any], prefix: str = "") -> Iterator[str]:
+def _changes(old: dict[str, Any], new: dict[str, Any], *, prefix: str = "") -> Iterator[str]:
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
         if isinstance(before, dict) and isinstance(after, dict):
-            yield from _changes(before, after, f"{prefix}{key}.")
+            yield from _changes(before, after, prefix=f"{prefix}{key}.")
         elif before != after:
             yield f"{prefix}{key} was {before}, is now {after}"

@@ -89,8 +89,11 @@ class CropSampler:
         return list((workers.map if workers else map)(self._cut, origins))
 
     def _cut(self, origin: tuple[int, View]) -> Crop:
-        crop = cut(self.samples[origin[0]], origin[1], self.settings.side, self.cache)
-        return replace(crop, origin=origin)
+        sample = self.samples[origin[0]]
+        crop = cut(sample, origin[1], self.settings.side, self.cache)
+        # Shrinking every crop stands for flying higher.
+        altitude_m = sample.altitude_m and sample.altitude_m / self.zoom
+        return replace(crop, origin=origin, altitude_m=altitude_m)
 
     def _view(self, sample: Sample, box: Floats | None, rng: np.random.Generator) -> View:
         scale = self.zoom

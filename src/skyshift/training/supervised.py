@@ -65,8 +65,13 @@ class Supervised(Component):
                 side, worst = len(crop.pixels), found[score.argmax()]
                 centre, matrix = ((worst[:2] + worst[2:]) / 2).clip(0, side), view.matrix(side)
                 x, y = np.linalg.solve(matrix[:, :2], centre - matrix[:, 2]).tolist()
-                self.alarms.append((float(score.max()), (index, x, y)))
+                if self.is_background((index, x, y)):
+                    self.alarms.append((float(score.max()), (index, x, y)))
         del self.alarms[:-MOST_ALARMS]
+
+    def is_background(self, spot: Spot) -> bool:
+        """Whether a place that has no label surely holds no object."""
+        return True
 
     def get_extra_state(self) -> list:
         return self.alarms

@@ -1,9 +1,10 @@
 """Adapt a detector to new imagery, and write the run's folder."""
 
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from skyshift.adaptation.methods import WEAKEST_VETTED
+from skyshift.adaptation.pseudo_labels import pseudo_label
 from skyshift.adaptation.vetting import load_encoder
 from skyshift.console import note, track
 from skyshift.data.dataset import Dataset
@@ -34,6 +35,7 @@ def adapt(
     out: StrPath,
     method: str | None = None,
     target_labels: Data | None = None,
+    presence: StrPath | None = None,
     test: Data | None = None,
     save_labels: StrPath | None = None,
     labels_format: str = "coco",
@@ -50,6 +52,7 @@ def adapt(
     """Adapt from `source`, which is labelled data or a trained model, to unlabelled `target`.
 
     Repeating an interrupted call resumes it. `test` is scored once, after the model is chosen.
+    `presence` is a CSV file that says which target images, or chips of them, hold an object.
     `save_labels` is a folder for the target with the kept model's detections as labels. `reading`
     holds the options of `skyshift.workflows.run_inputs.read_inputs`, such as `classes`.
     """
@@ -59,7 +62,7 @@ def adapt(
         steps=steps, minutes=minutes, seed=seed,
     )  # fmt: skip
     given = paths_of(
-        source, target, target_labels, test, reading.get("images"), reading.get("area")
+        source, target, target_labels, presence, test, reading.get("images"), reading.get("area")
     )
     # A run may be repeated from its own config.toml, but a user's file of that name is an input.
     folder.check(overwrite, given if folder.recorded() else given + paths_of(config))
@@ -71,7 +74,7 @@ def adapt(
                     f"{save_labels}: lies in the input {path}, and would be read as part of it "
                     "next time. Choose another --save-labels."
                 )
-    inputs = read_inputs(source, target, target_labels, test, **reading)
+    inputs = read_inputs(source, target, target_labels, test, presence=presence, **reading)
     if inputs.model and (detector or backbone):
         raise SkyshiftError(
             f"{source}: a trained model keeps its shape. Leave out --detector and --backbone."
@@ -102,7 +105,7 @@ def complete_run(
     if accelerator.num_processes > 1:
         config["data"]["processes"] = accelerator.num_processes
     if not overwrite:
-        folder.check_same(config)
+        folder.check_same(config, RunSettings)
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         folder.start(config, overwrite)
@@ -120,6 +123,11 @@ def run_config(settings: RunSettings, inputs: Inputs) -> dict[str, Any]:
 def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
     """The settings with what only the data can decide."""
     changes: dict[str, Any] = {"crops": framed(settings.crops, inputs.framing, on_gpu)}
+    shape = inputs.model.spec if inputs.model else settings.detector
+    if shape.conditioning or settings.recipe.conditioner:
+        inputs.require_altitudes()
+    if inputs.flagged and settings.recipe.teacher != "rounds":
+        raise SkyshiftError(f"--method {settings.method} cannot use --presence. Use auto.")
     if inputs.model is None:
         return settings.model_copy(update=changes)
     if inputs.target is None:
@@ -130,7 +138,7 @@ def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
         raise SkyshiftError(
             f"--method {settings.method} needs source data. With a trained model, use auto."
         )
-    changes["detector"] = inputs.model.spec
+    changes["detector"] = shape
     if "steps" not in settings.model_fields_set:
         changes["steps"] = round(settings.steps * SOURCE_FREE_STEP_SHARE)
     return settings.model_copy(update=changes)
@@ -171,12 +179,10 @@ def _test(model: Model, test: Dataset) -> Tested:
 
 
 def _save_labels(model: Model, target: Dataset, out: Path, format: str) -> None:
-    found = track(model.detect_samples(target.samples), "labelling the target", len(target))
-    samples = [
-        replace(sample, labelled=True, boxes=detections.boxes, classes=detections.classes)
-        for sample, detections in zip(target.samples, found, strict=True)
-    ]
     card = model.card
+    found = model.detect_samples(target.samples, threshold=min(WEAKEST_VETTED, card.threshold))
+    seen = list(track(found, "labelling the target", len(target)))
+    samples = pseudo_label(target.samples, seen, card.threshold, card.threshold)
     for sentence in write_dataset(
         Dataset(samples, card.classes, card.category_ids), format, out, overwrite=True
     ):

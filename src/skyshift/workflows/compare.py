@@ -6,8 +6,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from itertools import product
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
+from pydantic import TypeAdapter, ValidationError
+
+from skyshift.adaptation.budgets import label_budget
 from skyshift.adaptation.recipes import METHODS
 from skyshift.console import note
 from skyshift.data.dataset import Dataset
@@ -16,12 +19,12 @@ from skyshift.files import StrPath, check_output, write_text
 from skyshift.models.devices import pick_device
 from skyshift.models.spec import DEFAULT_DETECTOR
 from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
-from skyshift.training.run_folder import RunFolder, fingerprint
+from skyshift.training.run_folder import RunFolder, fingerprint, read_toml
 from skyshift.workflows.adapt import complete_run, fitted, run_config
 from skyshift.workflows.evaluate import evaluate
 from skyshift.workflows.run import Run, start_accelerator
-from skyshift.workflows.run_inputs import Data, paths_of, read_inputs
-from skyshift.workflows.run_settings import RunSettings, resolve_settings
+from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
+from skyshift.workflows.run_settings import RunSettings, config_path, resolve_settings
 
 
 def compare(
@@ -30,10 +33,11 @@ def compare(
     test: Data,
     *,
     out: StrPath,
-    methods: Sequence[str] = tuple(METHODS),
+    methods: Sequence[str] | None = None,
     detectors: Sequence[str] = (),
     seeds: Sequence[int] = (0,),
     target_labels: Data | None = None,
+    budgets: Sequence[float] = (),
     backbone: str | None = None,
     steps: int | None = None,
     minutes: float | None = None,
@@ -45,7 +49,9 @@ def compare(
     """Run every combination into `out`, and write its table as Markdown, CSV and HTML.
 
     Source-only is always among the methods, and so is the oracle if `target_labels` are given; no
-    other run sees them. Finished runs are kept, so a later call resumes, or adds to the table.
+    other run sees them, unless its name ends in a budget, as `auto@5%` does. `budgets` adds such
+    a row for each method and each percentage. Finished runs are kept, so a later call resumes, or
+    adds to the table. `methods` is by default the list in `config`, else all that the data allows.
     """
     out, chosen = Path(out), pick_device(device)
     accelerator = start_accelerator(chosen)
@@ -53,16 +59,19 @@ def compare(
         raise SkyshiftError("compare runs in one process. Start it without torchrun or accelerate.")
     on_gpu, record = chosen.type != "cpu", out / "comparison.json"
     check_output(out, overwrite or record.exists(), paths_of(source, target, test, target_labels))
-    names = list(dict.fromkeys([BASELINE, *methods, *([ORACLE] if target_labels else [])]))
-    if ORACLE in names and not target_labels:
-        raise SkyshiftError(
-            "The oracle needs labels for the target. Give them with --target-labels."
-        )
+    listed = _listed_methods(config) if methods is None else methods
+    asked = list(METHODS if listed is None else listed)
+    asked += [f"{name}@{percent:g}%" for name in asked if name != ORACLE for percent in budgets]
+    names = list(dict.fromkeys([BASELINE, *asked, *([ORACLE] if target_labels else [])]))
+    if (needy := [name for name in names if _label_share(name)]) and not target_labels:
+        raise SkyshiftError(f"{needy[0]} needs labels for the target. Give --target-labels.")
     length: dict[str, Any] = {"steps": steps, "minutes": minutes}
 
     def settings_of(detector: str, seed: int, name: str) -> RunSettings:
+        method, budget, _ = name.partition("@")
         return resolve_settings(
-            config, on_gpu, method=BASELINE if name == ORACLE else name, seed=seed,
+            config, on_gpu, method=BASELINE if name == ORACLE else method, seed=seed,
+            late_labels=bool(budget) or None,
             detector=None if detector == DEFAULT_DETECTOR else detector, backbone=backbone,
             **length,
         )  # fmt: skip
@@ -77,6 +86,20 @@ def compare(
             f"{source}: a comparison needs labelled source data, not a trained model."
         )
     blind = replace(inputs, target_labels=None, test=None)
+    if any(settings.recipe.conditioner for settings in checked):
+        try:
+            inputs.require_altitudes()
+        except SkyshiftError:
+            if listed is not None:
+                raise
+            note("Leaving out the methods that need every image's altitude.")
+            plan = [key for key in plan if not settings_of(*key).recipe.conditioner]
+
+    def inputs_of(name: str) -> Inputs:
+        share, labels = _label_share(name), inputs.target_labels
+        if not share or labels is None:
+            return blind
+        return replace(blind, target_labels=labels if share == 1 else label_budget(labels, share))
 
     state = json.loads(record.read_text()) if record.exists() else {"scores": {}}
     if overwrite:
@@ -99,10 +122,10 @@ def compare(
     # One table, one budget: every run begun earlier must be what this call would make of it.
     for detector, seed, method in [*map(json.loads, state["scores"]), *plan]:
         if (folder := _folder(out, (detector, seed, method))).recorded():
-            earlier = inputs if method == ORACLE else blind
-            if method != ORACLE or inputs.target_labels:
+            earlier = inputs_of(method)
+            if not _label_share(method) or inputs.target_labels:
                 settings = fitted(settings_of(detector, seed, method), earlier, on_gpu)
-                folder.check_same(run_config(settings, earlier))
+                folder.check_same(run_config(settings, earlier), RunSettings)
     for key in plan:
         state["scores"].setdefault(json.dumps(key), None)
     write_text(record, json.dumps(state, indent=1))
@@ -116,13 +139,34 @@ def compare(
                 if key[2] == ORACLE
                 else _folder(out, (*key[:2], BASELINE)).checkpoint("burn-in")
             )
-            given = replace(inputs, test=None) if key[2] == ORACLE else blind
-            complete_run(given, settings_of(*key), folder, str(chosen), burn_in=shared)
+            complete_run(inputs_of(key[2]), settings_of(*key), folder, str(chosen), burn_in=shared)
             state["scores"][json.dumps(key)] = None
         comparison = _score(out, state, inputs.test, str(chosen))
         write_text(record, json.dumps(state, indent=1))
     comparison.write(out)
     return comparison
+
+
+def _listed_methods(config: StrPath | None) -> list[str] | None:
+    table = read_toml(config_path(config)).get("compare", {}) if config else {}
+    try:
+        return (
+            TypeAdapter(dict[Literal["methods"], list[str]]).validate_python(table).get("methods")
+        )
+    except ValidationError as error:
+        raise SkyshiftError(
+            f'{config}: [compare] takes one setting, as in methods = ["auto", "aldi"].'
+        ) from error
+
+
+def _label_share(name: str) -> float:
+    """Of the target's labels, what the row `name` may see."""
+    if "@" not in name:
+        return float(name == ORACLE)
+    budget = re.fullmatch(r"[^@]+@(\d*\.?\d+)%", name)
+    if not budget or not 0 < float(budget[1]) <= 100:
+        raise SkyshiftError(f"{name}: a budget is above 0 and up to 100%, as in auto@5%.")
+    return float(budget[1]) / 100
 
 
 def _folder(out: Path, key: Sequence) -> RunFolder:

@@ -1,5 +1,6 @@
 """One run's training: burn-in, the method's rounds, and the choice of the model to keep."""
 
+import copy
 import os
 import time
 from dataclasses import asdict, dataclass, replace
@@ -18,8 +19,10 @@ from skyshift.data.overlap import apart_from
 from skyshift.data.windows import has_data
 from skyshift.errors import SkyshiftError
 from skyshift.inference.model import Model
+from skyshift.models.conditioning import Conditioner
 from skyshift.models.interface import Detector
 from skyshift.models.predictor import TorchPredictor
+from skyshift.models.spec import Conditioning
 from skyshift.models.storage import StoredModel, build_detector
 from skyshift.reports.summary import Candidate, RunSummary
 from skyshift.training.component import Component
@@ -90,14 +93,17 @@ class Run:
         settings, domains, recipe = self.settings, self.domains, self.settings.recipe
         detector, done = self.start, settings.burn_in_steps
         if self.inputs.source:
-            phase = self.phase("burn-in", done, domains.labelled_feeds(domains.crops.batch))
+            early = replace(domains, labelled_target=[]) if settings.late_labels else domains
+            phase = self.phase("burn-in", done, early.labelled_feeds(domains.crops.batch))
             detector = self._fit(detector, phase, burn_in or folder.checkpoint("burn-in"), folder)
         remaining = settings.steps - done
         if self.inputs.model:
             done, remaining = 0, settings.steps
 
         watched = survey(domains.target, WATCHED_MEGAPIXELS)
-        unadapted = StoredModel(detector, settings.detector, self.inputs.card, self.inputs.framing)
+        needs = {"needs_altitude": settings.detector.conditioning is not None}
+        card = self.inputs.card.model_copy(update=needs)
+        unadapted = StoredModel(detector, settings.detector, card, self.inputs.framing)
         unadapted = _calibrated(unadapted, gather(self._quick(unadapted), domains.held_out, ()))
         method = Method(recipe, domains, self._quick(unadapted), self.accelerator.device)
         evidence = first = self._agreed(gather(self._quick(unadapted), method.held_out, watched))
@@ -106,8 +112,8 @@ class Run:
         for index in range(rounds):
             name = f"round-{index + 1}" if rounds > 1 else "final"
             steps = remaining * (index + 1) // rounds - remaining * index // rounds
-            teacher = _calibrated(models[-1], evidence)
             torch.manual_seed(settings.seed)
+            teacher = _conditioned(_calibrated(models[-1], evidence), recipe.conditioner)
             components, labelled = method.components(index, self._quick(teacher), detector.channels)
             if labelled or recipe.teacher in ("hard", "soft"):
                 first_teacher = first_teacher or evidence
@@ -178,6 +184,7 @@ class Run:
             settings.backbone_rate,
             colour=colour,
             frozen_stem=frozen_stem,
+            sgd=settings.optimiser == "sgd",
         )
 
     def _adapting(self, phase: Phase, first_step: int) -> Phase:
@@ -250,6 +257,16 @@ def domains_of(inputs: Inputs, settings: RunSettings) -> Domains:
 
 def _calibrated(model: StoredModel, evidence: Evidence) -> StoredModel:
     return replace(model, card=model.card.model_copy(update={"threshold": evidence.threshold}))
+
+
+def _conditioned(model: StoredModel, conditioning: Conditioning | None) -> StoredModel:
+    if conditioning is None or model.spec.conditioning:
+        return model
+    detector = copy.deepcopy(model.detector)
+    detector.conditioner = Conditioner(conditioning, detector.channels)
+    spec = model.spec.model_copy(update={"conditioning": conditioning})
+    card = model.card.model_copy(update={"needs_altitude": True})
+    return replace(model, detector=detector, spec=spec, card=card)
 
 
 def _candidate(

@@ -8,11 +8,15 @@ from typing import Any
 import numpy as np
 
 from skyshift.console import note
+from skyshift.data.altitude_bands import check_altitude
 from skyshift.data.classes import class_counts, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.resampling import resample_sample, with_own_gsd
 from skyshift.data.overlap import apart_from
+from skyshift.data.presence import with_presence
 from skyshift.data.reading import check_images, read_dataset, read_unlabelled
+from skyshift.data.review import on_target
+from skyshift.data.text import some
 from skyshift.data.unlabelled import existing
 from skyshift.data.windows import as_windows
 from skyshift.errors import SkyshiftError
@@ -56,6 +60,21 @@ class Inputs:
             self.model.framing if self.model else framing_of(self.at_model_resolution(self.source))
         )
 
+    @property
+    def flagged(self) -> bool:
+        samples = self.target.samples if self.target else ()
+        return any(len(sample.occupied) or len(sample.vacant) for sample in samples)
+
+    def require_altitudes(self) -> None:
+        for data in (self.source, self.target, self.target_labels, self.test):
+            if data and (lacking := [s.name for s in data.samples if s.altitude_m is None]):
+                option = "--altitude" if data is self.source else "--target-altitude"
+                raise SkyshiftError(
+                    f"{data.path or 'The data'}: no altitude is recorded for {some(lacking)}, and "
+                    f"the model is conditioned on it. Give {option} in metres, or put "
+                    "altitudes.csv beside the images."
+                )
+
     def warnings(self) -> list[str]:
         if self.test is None:
             return []
@@ -95,6 +114,9 @@ def read_inputs(
     target_labels: Data | None = None,
     test: Data | None = None,
     *,
+    presence: StrPath | None = None,
+    altitude_m: float | None = None,
+    target_altitude_m: float | None = None,
     classes: str | None = None,
     source_format: str | None = None,
     target_labels_format: str | None = None,
@@ -108,21 +130,26 @@ def read_inputs(
     """`source_reading` holds further options of `read_dataset`, for the source alone."""
     for path in paths_of(source, target, target_labels, test):
         existing(path)
+    check_altitude(altitude_m)
+    check_altitude(target_altitude_m)
     shared: dict[str, Any] = {"point_size": point_size, "voc_origin": voc_origin}
     if not isinstance(source, Dataset) and _is_model(Path(source)):
-        if any(value is not None for value in source_reading.values()):
+        if any(value is not None for value in (altitude_m, *source_reading.values())):
             raise SkyshiftError(
-                f"{source}: is a model, and --gsd, --split, --images and --area describe source "
-                "data. For the target, use --target-gsd and --target-split."
+                f"{source}: is a model, and --gsd, --altitude, --split, --images and --area "
+                "describe source data. For the target, use --target-gsd, --target-altitude and "
+                "--target-split."
             )
         inputs = _from_model(Path(source))
     else:
-        inputs = _from_data(
-            _labelled(source, source_format, classes=classes, **shared, **source_reading)
-        )
+        read = _labelled(source, source_format, classes=classes, **shared, **source_reading)
+        inputs = _from_data(_flown_at(_checked(read), altitude_m))
 
     def joined(data: Data, format: str | None, **reading: Any) -> Dataset:
         read = _labelled(data, format, gsd_m=target_gsd_m, **shared, **reading)
+        if inputs.target and reading.get("partly_labelled"):
+            read = on_target(read, inputs.target)
+        read = _flown_at(_checked(read), target_altitude_m)
         if classes is not None:
             read = select_classes(read, classes, all_present=False)
         return match_classes(read, inputs.card.classes)
@@ -134,9 +161,12 @@ def read_inputs(
         bare = [
             Sample(s.name, s.image, altitude_m=s.altitude_m, gsd_m=s.gsd_m) for s in target.samples
         ]
-        inputs = replace(inputs, target=Dataset(bare, path=target.path))
         if not bare:
             raise SkyshiftError("The target holds no images. Give imagery of the new place.")
+        target = _flown_at(Dataset(bare, path=target.path), target_altitude_m)
+        inputs = replace(
+            inputs, target=with_presence(target, Path(presence)) if presence else target
+        )
     if target_labels is not None:
         inputs = replace(
             inputs, target_labels=joined(target_labels, target_labels_format, partly_labelled=True)
@@ -195,7 +225,16 @@ def _labelled(data: Data, format: str | None, **reading: Any) -> Dataset:
             f"{read.path or 'The data'}: has no labels. Give the folder that holds both images and "
             "labels, or the label file; `skyshift inspect` shows what is read from it."
         )
-    return _checked(replace(read, samples=samples))
+    return replace(read, samples=samples)
+
+
+def _flown_at(data: Dataset, altitude_m: float | None) -> Dataset:
+    """`altitude_m` is for the images that record none."""
+    samples = [
+        replace(sample, altitude_m=altitude_m) if sample.altitude_m is None else sample
+        for sample in (data.samples if altitude_m else ())
+    ]
+    return replace(data, samples=samples or data.samples)
 
 
 def _checked(data: Dataset) -> Dataset:

@@ -1,8 +1,9 @@
 """A run's settings: defaults, then `--config`, then the options, resolved against the data."""
 
+import re
 import tomllib
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
 
@@ -14,6 +15,7 @@ from skyshift.training.run_folder import read_toml
 from skyshift.training.settings import CropSettings
 
 GPU_DEFAULTS: dict[str, Any] = {"steps": 8000, "target_megapixels": 1000}
+SHIPPED = Path(__file__).parents[1] / "configs"
 
 
 class RunSettings(BaseModel, frozen=True, extra="forbid"):
@@ -24,6 +26,9 @@ class RunSettings(BaseModel, frozen=True, extra="forbid"):
     seed: int = Field(default=0, ge=0)
     burn_in: float = Field(default=0.6, gt=0, lt=1)
     """The share of the steps that see labelled data only."""
+    late_labels: bool = False
+    """Labelled target images join after the burn-in, which runs can then share."""
+    optimiser: Literal["muon", "sgd"] = "muon"
     rate: PositiveFloat = 6e-3
     backbone_rate: PositiveFloat = 2e-3
     adaptation_rate_share: PositiveFloat = 0.6
@@ -38,13 +43,24 @@ class RunSettings(BaseModel, frozen=True, extra="forbid"):
         return max(1, round(self.steps * self.burn_in))
 
 
+def config_path(name: StrPath) -> Path:
+    """A file of the user's, or one that ships with skyshift, by its bare name."""
+    shipped = {path.stem: path for path in sorted(SHIPPED.glob("*.toml"))}
+    if Path(name).is_file():
+        return Path(name)
+    if str(name) not in shipped:
+        raise SkyshiftError(f"{name}: no such file. Give one, or one of {', '.join(shipped)}.")
+    return shipped[str(name)]
+
+
 def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> RunSettings:
     """`options` are those of the training commands; None leaves one to `config` or its default."""
     given = {name: value for name, value in options.items() if value is not None}
     if "steps" in given and "minutes" in given:
         raise SkyshiftError("--steps and --minutes both set the run's length. Give one of them.")
-    file = read_toml(Path(config)) if config else {}
+    file = read_toml(config_path(config)) if config else {}
     file.pop("data", None)
+    file.pop("compare", None)
     if "steps" in file or "steps" in given:
         file.pop("minutes", None)
     tables = {name: file.pop(name, {}) for name in ("detector", "crops", "recipe")}
@@ -74,7 +90,9 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         "recipe": _recipe(method, recipe),
     }
     try:
-        return RunSettings(**values)
+        settings = RunSettings(**values)
+        _ = settings.recipe.conditioner
+        return settings
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
@@ -90,7 +108,9 @@ def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
     name, *changes = method.split(":")
     recipe = _named(METHODS, name, "--method").model_dump() | from_file
     try:
-        return recipe | tomllib.loads("\n".join(changes))
+        # A shell would strip the quotes that TOML wants around a word.
+        quoted = (re.sub(r"=(?!true$|false$)([a-z]+)$", r'="\1"', change) for change in changes)
+        return recipe | tomllib.loads("\n".join(quoted))
     except tomllib.TOMLDecodeError as error:
         raise SkyshiftError(
             f"--method {method}: write each change as :name=value, as in auto:vet=false."
