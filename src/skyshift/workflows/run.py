@@ -117,7 +117,7 @@ class Run:
             components, labelled = method.components(index, self._quick(teacher), detector.channels)
             if labelled or recipe.teacher in ("hard", "soft"):
                 first_teacher = first_teacher or evidence
-            phase = self._adapting(self.phase(name, steps, components), done)
+            phase = self.adapting(self.phase(name, steps, components), done)
             model = replace(
                 teacher,
                 detector=self._fit(teacher.detector, phase, folder.checkpoint(name), folder),
@@ -187,7 +187,7 @@ class Run:
             sgd=settings.optimiser == "sgd",
         )
 
-    def _adapting(self, phase: Phase, first_step: int) -> Phase:
+    def adapting(self, phase: Phase, first_step: int) -> Phase:
         recipe, share = self.settings.recipe, self.settings.adaptation_rate_share
         # With no source to hold it in place, a model takes smaller steps and keeps its statistics.
         alone = not self.domains.source
