@@ -3,10 +3,12 @@
 import argparse
 import json
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
+import skyshift
 from skyshift.files import write_text
+from skyshift.reports.comparison import Comparison
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.adapt import complete_run
 from skyshift.workflows.run_inputs import Inputs
@@ -37,13 +39,29 @@ def remembered(path: Path, measure: Callable[[], object]):
     return json.loads(path.read_text())
 
 
-def short_run(inputs: Inputs, method: str, steps: int, comparison: Path, out: Path) -> RunFolder:
-    """Adapt for `steps` from the first seed's burn-in in a finished comparison."""
+def comparison_of(
+    data: Path, work: Path, methods: list[str], seeds: Sequence[int] = (0,), labelled: bool = False
+) -> Comparison:
+    """Add runs to a benchmark's one comparison, and return all of it."""
+    return skyshift.compare(
+        *(data / part for part in ("source", "target", "test")),
+        out=work / data.name,
+        methods=methods,
+        seeds=seeds,
+        target_labels=data / "target_labels.json" if labelled else None,
+    )
+
+
+def short_run(
+    inputs: Inputs, method: str, steps: int | None, comparison: Path, out: Path
+) -> RunFolder:
+    """Adapt from the first seed's burn-in in a finished comparison; None is the usual length."""
     baseline, folder = RunFolder(comparison / "yolo/seed-0/source"), RunFolder(out)
-    settings = resolve_settings(baseline.config, False, method=method)
+    settings = resolve_settings(baseline.config, False, method=method, late_labels=True)
     burn_in = 0 if inputs.model else settings.burn_in_steps
     if not folder.model.exists():
-        length = {"steps": burn_in + steps, "burn_in": burn_in / (burn_in + steps) or 0.5}
+        total = burn_in + steps if steps else settings.steps
+        length = {"steps": total, "burn_in": burn_in / total or 0.5}
         complete_run(
             inputs,
             settings.model_copy(update=length),

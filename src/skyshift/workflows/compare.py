@@ -104,7 +104,7 @@ def compare(
     state = json.loads(record.read_text()) if record.exists() else {"scores": {}}
     if overwrite:
         for key in state["scores"]:
-            _folder(out, json.loads(key)).clear()
+            folder_of_run(out, json.loads(key)).clear()
         state = {"scores": {}}
     first = checked[0]
     if first.minutes:
@@ -121,7 +121,7 @@ def compare(
 
     # One table, one budget: every run begun earlier must be what this call would make of it.
     for detector, seed, method in [*map(json.loads, state["scores"]), *plan]:
-        if (folder := _folder(out, (detector, seed, method))).recorded():
+        if (folder := folder_of_run(out, (detector, seed, method))).recorded():
             earlier = inputs_of(method)
             if not _label_share(method) or inputs.target_labels:
                 settings = fitted(settings_of(detector, seed, method), earlier, on_gpu)
@@ -131,13 +131,13 @@ def compare(
     write_text(record, json.dumps(state, indent=1))
 
     for key in plan:
-        folder = _folder(out, key)
+        folder = folder_of_run(out, key)
         if not folder.model.exists():
             note(f"Running {key[2]} with {key[0]}, seed {key[1]}.")
             shared = (
                 None
                 if key[2] == ORACLE
-                else _folder(out, (*key[:2], BASELINE)).checkpoint("burn-in")
+                else folder_of_run(out, (*key[:2], BASELINE)).checkpoint("burn-in")
             )
             complete_run(inputs_of(key[2]), settings_of(*key), folder, str(chosen), burn_in=shared)
             state["scores"][json.dumps(key)] = None
@@ -169,7 +169,7 @@ def _label_share(name: str) -> float:
     return float(budget[1]) / 100
 
 
-def _folder(out: Path, key: Sequence) -> RunFolder:
+def folder_of_run(out: Path, key: Sequence) -> RunFolder:
     detector, seed, method = key
     return RunFolder(out / detector / f"seed-{seed}" / re.sub(r"[^\w+=.-]", "_", method))
 
@@ -179,7 +179,7 @@ def _score(out: Path, state: dict, test: Dataset, device: str) -> Comparison:
     results, stamp = [], fingerprint(test)
     for key, known in state["scores"].items():
         detector, seed, method = parts = json.loads(key)
-        if (model := _folder(out, parts).model).exists():
+        if (model := folder_of_run(out, parts).model).exists():
             if not known or known["test"] != stamp:
                 scores = evaluate(model, test, device=device)
                 known = state["scores"][key] = {"test": stamp, "ap50": scores.ap50, "ap": scores.ap}
