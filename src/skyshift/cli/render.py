@@ -24,7 +24,7 @@ def command(
         str, Option(help="Pixels: a side, or a width and height as 2000x1600.")
     ] = "512",
     gsd: Annotated[
-        str | None, _range("Metres a pixel. Default: 0.42,0.8 for ships, 0.095,0.17 for vehicles.")
+        str | None, _range("Metres a pixel. Default: 0.3,0.6 for ships, 0.095,0.17 for vehicles.")
     ] = None,
     altitude: Annotated[str | None, _range("The camera's height in metres, for --gsd.")] = None,
     pitch: Annotated[str | None, _range("-90 is straight down. Default: -90,-70.")] = None,

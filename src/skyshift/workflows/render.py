@@ -11,7 +11,7 @@ from skyshift.console import note, track
 from skyshift.data.dataset import Pixels, Sample
 from skyshift.data.reading import check_images, read_unlabelled
 from skyshift.data.text import counted
-from skyshift.data.writing import check_writable
+from skyshift.data.writing import check_folder
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.synthesis.rendering.dice import Dice
@@ -128,7 +128,7 @@ def render(
     )
     check_resolution(settings)
     inputs = (*files, *(Path(path) for path in (backgrounds, model) if path))
-    check_writable("coco", out, overwrite, inputs)
+    check_folder(out, overwrite, inputs)
     classes = {kind.name: kind.name if by_kind else about.noun for kind in kinds_of(settings)}
     imagery = _read_backgrounds(Path(backgrounds), out) if backgrounds else []
     recipe = ModelRecipe(Path(model), None, None, None) if model else None

@@ -48,7 +48,7 @@ class Draft:
         write_text(self._records(scene), "\n".join(lines))
 
     def finish(self, out: Path) -> tuple[Counter[str], Counter[str]]:
-        """Write the label files and move it all to `out`. Returns each split's images and objects."""
+        """Write the labels and move it all to `out`. Counts each split's images and objects."""
         images: Counter[str] = Counter()
         objects: Counter[str] = Counter()
         categories = [{"id": key, "name": name} for key, name in enumerate(self._names, 1)]

@@ -36,11 +36,14 @@ def _motor_hull(b: Body) -> Shape:
 def _pleasure_hull(b: Body, form: Shape, height: float) -> Colour:
     """Returns the paint of the upper works."""
     dice = b.dice
-    paint = dice.paint(WHITE if dice.chance(0.8) else GREY + TIMBER + CANVAS + BRIGHT)
+    paint = dice.paint(WHITE if dice.chance(0.85) else GREY + TIMBER + CANVAS + BRIGHT)
+    paint = shade(paint, dice.uniform(0.85, 1.2))
     deck = shade(paint, dice.uniform(0.8, 1)) if dice.chance(0.65) else dice.paint(TIMBER + GREY)
     rim = paint if dice.chance(0.8) else dice.paint(WHITE + TIMBER + DARK)
-    b.mottle = dice.spread(0.02, 0.16)
+    b.mottle = dice.spread(0.03, 0.22)
     plate(b, form, height, rim, deck, paint if dice.chance(0.6) else dice.paint(HULLS))
+    # Winches, ports, lines and fenders.
+    b.litter(dice.randint(0, 26), (-0.1, 0, height), (0.72, 0.72), 0.13, DARK * 2 + GEAR)
     return paint
 
 
@@ -166,10 +169,10 @@ def tug(b: Body) -> None:
 
 BOATS = (
     Kind("dinghy", dinghy, (2.5, 7), (2, 2.8), 1, pleasure=True),
-    Kind("speedboat", speedboat, (4, 24), (2.5, 3.6), 2, pleasure=True),
-    Kind("sailing-boat", sailing_boat, (6, 60), (2.8, 4.2), 4, pleasure=True),
-    Kind("catamaran", catamaran, (8, 40), (1.7, 2.2), 0.3, pleasure=True),
-    Kind("yacht", yacht, (8, 90), (2.8, 4.6), 3, pleasure=True),
+    Kind("speedboat", speedboat, (4, 30), (2.5, 3.8), 2, pleasure=True),
+    Kind("sailing-boat", sailing_boat, (6, 70), (2.9, 4.8), 4, pleasure=True),
+    Kind("catamaran", catamaran, (8, 45), (1.7, 2.2), 0.45, pleasure=True),
+    Kind("yacht", yacht, (8, 90), (2.8, 5), 3, pleasure=True),
     Kind("fishing-boat", fishing_boat, (6, 65), (2.8, 4.8), 1.3),
     Kind("tug", tug, (12, 50), (2.5, 3.4), 0.6),
 )

@@ -41,8 +41,10 @@ def read_labels(ids: NDArray[np.uint16], world: World, camera: Camera) -> list[L
         ahead = footprint[1:3].sum(0) - footprint[[0, 3]].sum(0)
         x, y = ahead / np.hypot(*ahead)
         axes = np.array([[x, y], [-y, x]])
+        # Along a slanting edge, the outermost pixel centres already lie on the outline.
+        rim = max(0.15, 0.5 - 3 * min(abs(x), abs(y)))
         turned = centres @ axes.T
-        low, high = turned.min(0) - 0.5, turned.max(0) + 0.5
+        low, high = turned.min(0) - rim, turned.max(0) + rim
         corners = ((low + high) / 2 + SQUARE * (high - low)) @ axes
         box = np.concatenate([centres.min(0) - 0.5, centres.max(0) + 0.5])
         whole = cv2.contourArea(footprint.astype(np.float32))

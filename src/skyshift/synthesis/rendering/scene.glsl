@@ -43,7 +43,7 @@ void main() {
 #if defined SHADOWS
     gl_Position = vec4(along_sun(point) * 2 - 1, 1);
 #elif defined IDS
-    // Rigging and what lies under water are left out.
+    // Rigging is moved out of view.
     gl_Position = id < 0 ? vec4(2, 2, 2, 1) : view * vec4(point, 1);
 #else
     gl_Position = view * vec4(point, 1);

@@ -7,11 +7,10 @@ import numpy as np
 
 from skyshift.synthesis.rendering import land, waterside
 from skyshift.synthesis.rendering.dice import CONCRETE, GREY, TIMBER, WHITE, Colour
-from skyshift.synthesis.rendering.shapes import BOX
 from skyshift.synthesis.rendering.water import flood, wake
 from skyshift.synthesis.rendering.world import Body, Design, Point, World
 
-LENGTHS_PX = {(6, 20): 3, (20, 55): 3, (55, 150): 4, (150, 460): 1}
+LENGTHS_PX = {(6, 20): 2.2, (20, 60): 1.8, (60, 200): 5.5, (200, 480): 0.8}
 """How often ships have each length in the image. Their kinds follow from the resolution."""
 
 
@@ -66,23 +65,27 @@ def _alongside(world: World, quay: Body, length: float, usual: float) -> None:
 
 
 def open_sea(world: World) -> None:
-    if world.dice.chance(0.15):
-        # The wake of a boat that has gone.
-        size = world.px * 12, world.px * 4, 1
-        wake(Body(world, world.anywhere(-0.3), world.dice.angle(), size, speed=0.5))
+    """Nothing but, now and then, the wake of a boat that is out of view."""
+    dice, b = world.dice, Body(world, world.centre(), world.dice.angle())
+    if dice.chance(0.25):
+        length = world.px * dice.spread(20, 80)
+        at = b.point(max(world.ground.sides_m) * 0.72, dice.around(world.reach / 2))
+        wake(Body(world, at, b.heading, (length, length / 4, 1), speed=1))
 
 
 def offshore(world: World) -> None:
     for _ in world.some(1, 4):
         waterside.structure(world)
+    for _ in world.some(0, 3):
+        waterside.jetty(world, world.anywhere(-0.1), world.dice.angle())
 
 
 def anchorage(world: World) -> None:
     dice, wind = world.dice, world.dice.angle()
     if dice.chance(0.4):
         coast(world)
-    usual = world.px * dice.spread(9, 80)
-    for _ in world.some(3, min(30, 600 * world.px / usual)):
+    usual = world.px * dice.spread(10, 130)
+    for _ in world.some(3, min(20, 700 * world.px / usual)):
         design = _pleasure_craft(world, usual * dice.spread(0.65, 1.4))
         if boat := world.put(design, world.anywhere(), wind + dice.gauss(0, 0.3)):
             _moor(boat)
@@ -93,7 +96,7 @@ def coast(world: World) -> None:
     y = world.reach * dice.uniform(0, 0.55)
     shore = waterside.bank(world, y, 1, world.reach * dice.spread(0.02, 0.2))
     waterside.develop(world, [shore], dice.choice((land.COUNTRY, land.SUBURB, land.TOWN)), True)
-    for _ in world.some(-2, 4):
+    for _ in world.some(-1, 5):
         waterside.jetty(world, dice.choice(shore), dice.around(0.3) - math.pi / 2)
 
 
@@ -119,14 +122,14 @@ def river(world: World) -> None:
         waterside.bridge(world)
     if not natural:
         _alongside(
-            world, Body(world, shores[1][0]), 2 * world.reach, world.px * dice.spread(20, 120)
+            world, Body(world, shores[1][0]), 2 * world.reach, world.px * dice.spread(30, 160)
         )
     traffic(world, 4, course=0)
 
 
 def harbour(world: World) -> None:
     dice, reach = world.dice, world.reach
-    y, usual = reach * dice.uniform(0, 0.45), world.px * dice.spread(30, 300)
+    y, usual = reach * dice.uniform(0, 0.45), world.px * dice.spread(50, 330)
     shores = [waterside.bank(world, y, 1, 0)]
     quays = [(Body(world, (-reach, y)), 2 * reach)]
     for _ in world.some(-1, 2):
@@ -147,12 +150,12 @@ def marina(world: World) -> None:
     y, natural = reach * dice.uniform(0.1, 0.7), dice.chance(0.3)
     shore = waterside.bank(world, y, 1, reach * 0.02 * natural)
     waterside.develop(world, [shore], dice.choice((land.TOWN, land.SUBURB)), natural)
-    usual = world.px * (dice.spread(13, 34) if dice.chance(0.7) else dice.spread(34, 90))
+    usual = world.px * (dice.spread(13, 28) if dice.chance(0.65) else dice.spread(30, 120))
     paint, parallel = dice.paint(TIMBER + CONCRETE + GREY + WHITE), dice.chance(0.3)
     pitch = usual * dice.uniform(3.6, 5.5)
-    count = min(math.ceil(dice.uniform(0.25, 0.6) * reach / pitch * 2), 40)
+    count = min(math.ceil(dice.uniform(0.15, 0.45) * reach / pitch * 2), 40)
     for index in range(count):
-        length = reach * dice.uniform(0.5, 1.1)
+        length = reach * dice.uniform(0.4, 1)
         root = (-length / 2, y - (index + 0.7) * pitch)
         if not parallel:
             root = ((index - count / 2 + 0.5) * pitch, y)
@@ -171,6 +174,7 @@ def _pontoon(
     width, full = usual * dice.uniform(0.1, 0.26), dice.uniform(0.55, 1)
     waterside.deck(b, (length / 2, 0), (length, width), paint)
     fingers, slant = dice.choice((0, 1, 2, 2)), dice.choice((0, 0, 0, dice.around(0.4)))
+    piers = []
     for side in (-1, 1):
         along, berth, size = usual / 3, 0, usual * dice.uniform(0.8, 1.2)
         while along < length:
@@ -182,9 +186,10 @@ def _pontoon(
                 world.put(design, b.point(along + room / 2, side * out), turn)
             along, berth = along + room, berth + 1
             if fingers and berth % fingers == 0:
-                at, finger = (along + width / 4, side * size * 0.42), (width / 2.5, size * 0.84)
-                b.add(BOX, (*at, 0), (*finger, 0.45), paint)
+                piers.append(((along + width / 4, side * size * 0.42), (width / 2.5, size * 0.84)))
                 along += width / 2
+    for at, finger in piers:
+        waterside.deck(b, at, finger, paint, 0.45)
 
 
 def _at_sea(build: Callable[[World], None], most: float) -> Callable[[World], None]:
@@ -201,14 +206,14 @@ def _at_sea(build: Callable[[World], None], most: float) -> Callable[[World], No
 
 
 SEA_SCENES = {
-    "open-sea": (6, _at_sea(open_sea, 7)),
-    "anchorage": (2.5, _at_sea(anchorage, 2)),
+    "open-sea": (8, _at_sea(open_sea, 7)),
+    "anchorage": (2, _at_sea(anchorage, 2)),
     "coast": (2, _at_sea(coast, 6)),
     "islands": (1, _at_sea(islands, 6)),
     "river": (1.5, _at_sea(river, 1)),
     "harbour": (2.5, _at_sea(harbour, 2)),
-    "marina": (2.5, _at_sea(marina, 2)),
-    "bridge": (1, _at_sea(waterside.bridge, 6)),
-    "offshore": (0.7, _at_sea(offshore, 5)),
+    "marina": (1.3, _at_sea(marina, 2)),
+    "bridge": (1.4, _at_sea(waterside.bridge, 6)),
+    "offshore": (1.5, _at_sea(offshore, 5)),
 }
 """By name: how often each is drawn, and its builder."""

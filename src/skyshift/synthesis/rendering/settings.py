@@ -36,7 +36,7 @@ class Subject:
 
 
 SUBJECTS = {
-    "ships": Subject("ship", SHIPS, SEA_SCENES, (0.42, 0.8), (5, 30), (2, 460)),
+    "ships": Subject("ship", SHIPS, SEA_SCENES, (0.3, 0.6), (5, 30), (2, 460)),
     "vehicles": Subject("vehicle", VEHICLES, ROAD_SCENES, (0.095, 0.17), (15, 60), (1.5, 30)),
 }
 

@@ -76,7 +76,8 @@ def container_ship(b: Body) -> None:
     dice, z = b.dice, b.dice.uniform(0.2, 0.35)
     bridge = dice.choice((-0.38, -0.38, -0.22, 0.15))
     _merchant(b, z, bridge)
-    bays, rows = max(5, int(b.size[0] / 14)), min(max(3, int(b.size[1] / 2.6)), 12)
+    bays = max(5, int(b.size[0] / dice.choice((7, 14))))
+    rows = min(max(3, int(b.size[1] / 2.6)), 12)
     paints, full = dice.sample(CONTAINERS, dice.randint(3, 8)), dice.uniform(0.6, 1)
     for x in steps(-0.45, 0.39, bays):
         tiers = dice.uniform(0.1, 0.35)

@@ -43,13 +43,12 @@ def kinds_of(settings: Settings) -> list[Kind]:
 
 
 def check_resolution(settings: Settings) -> None:
-    for end, limit in enumerate(GSD_LIMITS) if settings.altitude_m else ():
-        assert settings.altitude_m
-        view = settings.altitude_m[end], settings.pitch[end], settings.fov[end]
-        if not GSD_LIMITS[0] <= (gsd_m := Camera(settings.size, *view).gsd_m) <= GSD_LIMITS[1]:
+    finest, coarsest = GSD_LIMITS
+    for view in zip(settings.altitude_m or (), settings.pitch, settings.fov, strict=False):
+        if not finest <= (gsd_m := Camera(settings.size, *view).gsd_m) <= coarsest:
             raise SkyshiftError(
-                f"--altitude {view[0]:g} with --fov {view[2]:g} gives {gsd_m:.3g} m a pixel, past "
-                f"the limit of {limit:g}. Change one of them, or --size."
+                f"--altitude {view[0]:g} with --fov {view[2]:g} gives {gsd_m:.3g} m a pixel, "
+                f"outside {finest:g} to {coarsest:g}. Change one of them, or --size."
             )
 
 
@@ -111,7 +110,7 @@ def _camera(settings: Settings, dice: Dice) -> Camera:
     # Mostly near the steeper end, as survey imagery is.
     pitch = dice.triangular(*settings.pitch, settings.pitch[0])
     # Imagery is turned to north, and so are many streets and quays.
-    yaw = dice.angle() if dice.chance(0.7) else dice.randrange(4) * math.pi / 2 + dice.around(0.08)
+    yaw = dice.angle() if dice.chance(0.6) else dice.randrange(4) * math.pi / 2 + dice.around(0.05)
     camera = Camera(settings.size, 1, pitch, dice.uniform(*settings.fov), yaw)
     if settings.altitude_m:
         return replace(camera, altitude_m=dice.spread(*settings.altitude_m))

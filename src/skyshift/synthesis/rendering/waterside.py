@@ -13,6 +13,7 @@ from skyshift.synthesis.rendering.dice import (
     CARS,
     CONCRETE,
     DARK,
+    DECKS,
     GRASS,
     GREY,
     SOIL,
@@ -87,15 +88,17 @@ def deck(b: Body, at: Point, size: Point, colour: Colour, high: float = 0.5) -> 
 
 def jetty(world: World, root: Point, heading: float) -> None:
     dice, b = world.dice, Body(world, root, heading, mottle=0.1)
-    length, width = world.px * dice.spread(25, 220), world.px * dice.spread(2.5, 16)
+    length, width = world.px * dice.spread(30, 300), world.px * dice.spread(3, 36)
     paint = dice.paint(TIMBER + CONCRETE + WHITE)
     deck(b, (length / 2, 0), (length, width), paint, 1.5)
+    for x in steps(0, length, dice.choice((0, 6, 20))):
+        b.patch((x, 0, 1.5), (world.px * 0.7, width), shade(paint, 0.65))
     b.litter(
         dice.randint(0, 8), (length / 2, 0, 1.5), (length, width / 2), width / 2, land.ODDMENTS
     )
     if dice.chance(0.5):
-        head = width * dice.uniform(1, 3), width * dice.uniform(2, 7)
-        deck(b, (length, 0), head, paint, 1.55)
+        head = width * dice.spread(0.8, 2.5), width * dice.uniform(2, 6)
+        deck(b, (length, dice.choice((0, (head[1] - width) / 2))), head, paint, 1.55)
         if dice.chance(0.3):
             land.building(b, head[0] * 0.8, head[1] * 0.6, (length, 0))
 
@@ -116,10 +119,13 @@ def crane(b: Body, x: float, y: float) -> None:
 def bridge(world: World) -> None:
     dice = world.dice
     b = Body(world, world.anywhere(0.1), math.pi / 2 + dice.around(0.4))
-    width, high, length = dice.spread(6, 40), dice.spread(5, 40), 4 * world.reach
+    width, high, length = dice.spread(4, 40), dice.spread(5, 40), 4 * world.reach
     edge = dice.paint(CONCRETE + WHITE + BRIGHT[:1])
     b.add(BOX, (0, 0, high), (length, width, 1), edge)
-    b.patch((0, 0, high + 1), (length, width * 0.85), dice.paint(ASPHALT + TIMBER))
+    b.mottle = dice.spread(0.03, 0.2)
+    b.patch((0, 0, high + 1), (length, width * 0.85), dice.paint(ASPHALT + TIMBER + DECKS))
+    for x in steps(-length / 2, length / 2, dice.choice((0, 30, 90))):
+        b.spar((x, -width / 2, high + 4), (x + dice.choice((0, width)), width / 2), 0.5, edge)
     b.patch((0, 0, high + 1.05), (length, 0.5), edge)
     world.ground.fill(world.ground.berths, b.outline(size=(length, width * 1.5)), 0)
     for x in steps(-length / 2, length / 2, dice.randint(6, 16)):

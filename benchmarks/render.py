@@ -1,0 +1,57 @@
+"""Time and peak memory of `skyshift render`, for a count and for a tenth of it.
+
+    python benchmarks/render.py [--count 2000] [--workers 2] [--no-publish]
+
+Each row is the command in a new process, start-up included. The images stay under --work.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+from functools import partial
+from pathlib import Path
+
+from harness import markdown, publish, remembered
+
+from skyshift.files import remove
+from skyshift.workflows.detect_progress import Progress
+
+# From a small parent, since a child's peak memory starts at that of the process that made it.
+TIMED = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
+used = resource.getrusage(resource.RUSAGE_CHILDREN)
+print([time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024])
+"""
+
+
+def time_render(subject: str, count: int, workers: int, out: Path) -> list[float]:
+    options = ["--count", str(count), "--workers", str(workers), "--out", out, "--overwrite"]
+    # An interrupted render would resume, and be timed too short.
+    remove(Progress(out).folder)
+    command = [sys.executable, "-c", TIMED, sys.executable, "-m", "skyshift", "render", subject]
+    return json.loads(subprocess.check_output([*command, *options]))
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--work", type=Path, default=Path("runs/benchmarks/render"))
+    parser.add_argument("--no-publish", action="store_true", help="only print the table")
+    args = parser.parse_args()
+    rows = []
+    for subject in ("ships", "vehicles"):
+        for count in (args.count // 10, args.count):
+            out = args.work / f"{subject}-{count}"
+            run = partial(time_render, subject, count, args.workers, out)
+            seconds, cpu, peak = remembered(args.work / f"{out.name}-{args.workers}.json", run)
+            rows.append([subject, f"{count:,}", round(seconds), f"{cpu / count:.3f}", round(peak)])
+    header = ["subject", "images", "seconds", "CPU seconds an image", "largest process, MB"]
+    (print if args.no_publish else publish)("render", markdown(header, rows))
+
+
+if __name__ == "__main__":
+    main()
