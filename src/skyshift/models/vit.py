@@ -5,6 +5,7 @@ only as the area does, and a training crop gives the features that it would give
 """
 
 from contextlib import suppress
+from typing import Any
 
 from timm.layers import PatchEmbed
 from timm.models import VisionTransformer
@@ -95,7 +96,7 @@ def _scaler(width: int, channels: int, stride: int) -> nn.Sequential:
     return nn.Sequential(*layers, conv_block(width, channels, 1), conv_block(channels, channels, 3))
 
 
-def _plain_vit(name: str, pretrained: bool, side: int) -> VisionTransformer:
+def _plain_vit(name: str, pretrained: bool, side: int) -> Any:
     # timm resamples the weights of other patch sizes.
     options = {"patch_size": PATCH, "img_size": PATCH * side, "num_classes": 0}
     with suppress(TypeError, AssertionError):
