@@ -19,3 +19,11 @@ def test_a_config_s_recipe_reaches_its_method_and_never_the_baseline(tmp_path):
     config.write_text('method = "auto"\n[recipe]\nvet = false\n')
     recipe = resolve_settings(config, False, method="auto:paste=false").recipe
     assert (recipe.vet, recipe.paste, recipe.guard) == (False, False, True)
+
+
+def test_naming_a_paper_s_own_detector_keeps_its_size():
+    same, other = (
+        resolve_settings("cada-uavdt", True, detector=name).detector
+        for name in ("faster-rcnn", "fcos")
+    )
+    assert (same.channels, other.channels, other.kind) == (256, 48, "fcos")

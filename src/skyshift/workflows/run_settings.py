@@ -15,6 +15,7 @@ from skyshift.training.run_folder import read_toml
 from skyshift.training.settings import CropSettings
 
 GPU_DEFAULTS: dict[str, Any] = {"steps": 8000, "target_megapixels": 1000}
+VIT_DEFAULTS: dict[str, Any] = {"backbone_rate": 5e-4}
 SHIPPED = Path(__file__).parents[1] / "configs"
 
 
@@ -74,15 +75,18 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
     recipe = tables["recipe"] if name == meant_for != "source" else {}
     shape = tables["detector"]
     if "detector" in given:
-        shape = _named(DETECTORS, given.pop("detector"), "--detector").model_dump()
-        shape["pretrained"] = tables["detector"].get("pretrained", True)
+        named = _named(DETECTORS, given.pop("detector"), "--detector")
+        # A paper's config has its own size of that detector.
+        if named.kind == "yolo" or named.kind != shape.get("kind"):
+            shape = named.model_dump() | {"pretrained": shape.get("pretrained", True)}
     if "backbone" in given:
         if given["backbone"] != shape.get("backbone"):
             shape.pop("blocks", None)
         shape |= {"backbone": given.pop("backbone")}
     if shape.get("backbone", DetectorSpec().backbone) != DetectorSpec().backbone:
         shape.setdefault("blocks", 0)
-    values = (GPU_DEFAULTS if on_gpu else {}) | file | given
+    values = (VIT_DEFAULTS if shape.get("kind") == "vitdet" else {}) | file | given
+    values = (GPU_DEFAULTS if on_gpu else {}) | values
     values |= {
         "method": method,
         "detector": shape,
@@ -98,8 +102,9 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         key = ".".join(map(str, problem["loc"]))
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
         where = f"{config}: " if config and key not in given else ""
+        page = "detectors" if key.startswith("detector") else "training"
         raise SkyshiftError(
-            f"{where}{key} = {problem['input']!r}: {cause}. See docs/training.md."
+            f"{where}{key} = {problem['input']!r}: {cause}. See docs/{page}.md."
         ) from error
 
 
