@@ -4,6 +4,7 @@ python benchmarks/orthomosaic.py DATA/region/test runs/region
 """
 
 import argparse
+import os
 import subprocess
 import sys
 import time
@@ -62,13 +63,17 @@ def write_mosaic(path: Path, data: Dataset, side: int, gsd_m: float) -> Dataset:
     return replace(data, samples=[Sample(path.name, open_image(path), True, **labels)])
 
 
-def run_command(model: Path, raster: Path) -> tuple[float, float]:
+def peak_megabytes(status: str) -> float:
+    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+
+
+def run_command(model: Path, raster: Path, *options: str) -> tuple[float, float]:
     """Seconds and peak megabytes of the command, from start-up to the written GeoPackage."""
     command = ["detect", model, raster, "--out", raster.with_suffix(".gpkg"), "--device", "cpu"]
+    command += options
     started = time.perf_counter()
     printed = subprocess.check_output([sys.executable, "-c", MEASURED, *command], text=True)
-    seconds = time.perf_counter() - started
-    return seconds, int(printed.partition("VmHWM:")[2].split()[0]) / 1024
+    return time.perf_counter() - started, peak_megabytes(printed)
 
 
 def main() -> None:
@@ -92,6 +97,8 @@ def main() -> None:
             raster = Path(folder, f"{side}.tif")
             with rasterio.Env(GDAL_CACHEMAX=64 << 20):
                 write_mosaic(raster, data, side, gsd_m)
+            # Each size pays for its own export, as a user's first run does.
+            os.environ["XDG_CACHE_HOME"] = str(Path(folder, f"cache-{side}"))
             seconds, megabytes = run_command(options.model, raster)
             pace = seconds / side**2 * 1e6
             first = first or (pace, megabytes)

@@ -1,6 +1,6 @@
-"""Speed of training and of the network, beside Ultralytics' nano models. Run it on a quiet machine.
+"""Speed of training, beside Ultralytics' nano model. Run it on a quiet machine.
 
---peers is the Python of another environment, which has ultralytics and onnx installed.
+--peers is the Python of another environment, which has ultralytics installed.
 """
 
 import json
@@ -13,15 +13,11 @@ from functools import partial
 from pathlib import Path
 from unittest.mock import patch
 
-import numpy as np
-import onnxruntime
 import torch
 from harness import chosen, markdown, parser, publish, remembered
 
 import skyshift
 from skyshift.models import yolo
-from skyshift.models.spec import DETECTORS
-from skyshift.models.storage import build_detector
 from skyshift.training import loop, supervised
 from skyshift.workflows.adapt import fitted
 from skyshift.workflows.run import Run, start_accelerator
@@ -41,32 +37,6 @@ def timed_command(*arguments: object) -> list[float]:
     if status:
         sys.exit(f"skyshift {arguments[0]} failed")
     return [time.perf_counter() - started, usage.ru_maxrss / 1e6]
-
-
-def network(args) -> None:
-    folder, frame = args.work / "onnx", torch.rand(1, 3, 544, 1024)
-    folder.mkdir(parents=True, exist_ok=True)
-    subprocess.run([args.peers, PEERS / "export_ultralytics.py", folder], check=True)
-    for name, spec in DETECTORS.items():
-        torch.onnx.export(
-            build_detector(spec, 2).eval(), (frame,), folder / f"{name}.onnx", dynamo=False
-        )
-    options, milliseconds = onnxruntime.SessionOptions(), {}
-    options.intra_op_num_threads = os.cpu_count()
-    for name in (*DETECTORS, "yolo11n", "yolo26n"):
-        session, times = onnxruntime.InferenceSession(folder / f"{name}.onnx", options), []
-        for _ in range(40):
-            started = time.perf_counter()
-            session.run(None, {session.get_inputs()[0].name: frame.numpy()})
-            times.append(time.perf_counter() - started)
-        milliseconds[name] = 1000 * np.median(times)
-    rows = [
-        [name, f"{ms:.1f}", f"{milliseconds['yolo26n'] / ms:.2f}×"]
-        for name, ms in milliseconds.items()
-    ]
-    publish(
-        "network", markdown(["network", "ms a frame", "frames a second, against YOLO26n"], rows)
-    )
 
 
 def step(args) -> None:
@@ -182,13 +152,13 @@ def defaults(args) -> None:
 
 
 def main() -> None:
-    parts = {part.__name__: part for part in (network, step, race, defaults)}
+    parts = {part.__name__: part for part in (step, race, defaults)}
     arguments = parser(__doc__)
     arguments.add_argument("--peers", type=Path)
     arguments.add_argument("--parts", nargs="+", choices=parts, default=list(parts))
     args = arguments.parse_args()
-    if not args.peers and {"network", "race"} & set(args.parts):
-        arguments.error("network and race need --peers")
+    if not args.peers and "race" in args.parts:
+        arguments.error("race needs --peers")
     for name in args.parts:
         parts[name](args)
 

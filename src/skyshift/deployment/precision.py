@@ -87,7 +87,12 @@ def in_int8(model: Any, header: Header, views: Sequence[View], tensorrt: bool) -
             activation_type=quantization.QuantType["QInt8" if tensorrt else "QUInt8"],
             **(FOR_TENSORRT if tensorrt else FOR_CPUS),
         )
-        return onnx.load(quantised)
+        model = onnx.load(quantised)
+    # The quantiser leaves every tensor's shape, and ONNX Runtime's own operator sets.
+    del model.graph.value_info[:]
+    for unused in [each for each in model.opset_import if each.domain]:
+        model.opset_import.remove(unused)
+    return model
 
 
 def _body(graph: Any) -> set[str]:

@@ -11,6 +11,7 @@ from skyshift.data.dataset import Dataset
 from skyshift.data.labels.coco import id_key, read_json
 from skyshift.data.listing import stem_of
 from skyshift.data.names import NameIndex
+from skyshift.data.reading import _no_garbage_collection
 from skyshift.data.text import some
 from skyshift.errors import SkyshiftError
 
@@ -21,6 +22,7 @@ class Results:
     A row's `file_name` and `category_name`, which `detect` writes, count for more than its ids.
     """
 
+    @_no_garbage_collection()
     def __init__(self, path: Path) -> None:
         self.path = path
         rows = read_json(path)
@@ -29,24 +31,21 @@ class Results:
                 f"{path}: not COCO results, which are a list of detections. "
                 "Give the model or results first, and the labelled data second."
             )
-        images: dict[tuple[str | None, str], int] = {}
-        classes: dict[tuple[str | None, str], int] = {}
-        values = []
+        images, classes = _References(), _References()
+        values: list[float] = []
         for number, row in enumerate(rows, 1):
             try:
                 x, y, width, height = map(float, row["bbox"])
-                image = images.setdefault(_reference(row, "file_name", "image_id"), len(images))
-                kind = classes.setdefault(
-                    _reference(row, "category_name", "category_id"), len(classes)
-                )
-                values.append((x, y, x + width, y + height, float(row["score"]), image, kind))
+                image = images[row.get("file_name"), row.get("image_id")]
+                kind = classes[row.get("category_name"), row.get("category_id")]
+                values += x, y, x + width, y + height, float(row["score"]), image, kind
             except (KeyError, TypeError, ValueError):
                 raise self._bad_row(number, row) from None
         table = np.array(values, float).reshape(-1, 7)
         valid = np.isfinite(table).all(1) & (table[:, 2:4] >= table[:, :2]).all(1)
         if not valid.all():
             raise self._bad_row(int(valid.argmin()) + 1, rows[valid.argmin()])
-        self._images, self._classes = list(images), list(classes)
+        self._images, self._classes = list(images.distinct), list(classes.distinct)
         self._boxes: Floats = table[:, :4]
         self._scores: Floats = table[:, 4]
         self._image_of, self._class_of = table[:, 5:].astype(np.int64).T
@@ -111,7 +110,15 @@ class Results:
         )
 
 
-def _reference(row: dict[str, Any], name: str, number: str) -> tuple[str | None, str]:
-    if row.get(name):
-        return str(row[name]), id_key(row.get(number))
-    return None, id_key(row[number])
+class _References(dict[tuple[Any, Any], int]):
+    """Numbers each name and id that rows give, alike for all the spellings of one id."""
+
+    def __init__(self) -> None:
+        self.distinct: dict[tuple[str | None, str], int] = {}
+
+    def __missing__(self, given: tuple[Any, Any]) -> int:
+        name, number = given
+        if not name and number is None:
+            raise KeyError(given)
+        reference = str(name) if name else None, id_key(number)
+        return self.setdefault(given, self.distinct.setdefault(reference, len(self.distinct)))
