@@ -7,7 +7,9 @@ from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.opening import IMAGE_SUFFIXES, open_image
 from skyshift.data.imagery.resampling import check_gsd
 from skyshift.data.imagery.video import VIDEO_SUFFIXES, sample_frames
-from skyshift.data.listing import Listing, folder_of
+from skyshift.data.labels.request import Request
+from skyshift.data.labels.uavdt import described_frames
+from skyshift.data.listing import folder_of
 from skyshift.data.splits import Use, choose_splits, split_of
 from skyshift.data.telemetry.images import attach_telemetry
 from skyshift.errors import SkyshiftError
@@ -24,8 +26,16 @@ def read_unlabelled(
     path = existing(path)
     check_gsd(gsd_m)
     if path.is_dir():
-        root, listing = path, Listing(path)
-        images, videos = listing.images(), listing.ending(VIDEO_SUFFIXES)
+        root, request = path, Request(path, split=split, use=use)
+        if described := described_frames(request):
+            samples = [
+                Sample(name, open_image(root / name), gsd_m=gsd_m, **facts)
+                for name, facts in described.items()
+            ]
+            return Dataset(
+                attach_telemetry(samples), format="images", path=path, notes=tuple(request.notes)
+            )
+        images, videos = request.image_names, request.files(*VIDEO_SUFFIXES)
     else:
         root, suffix = path.parent, path.suffix.lower()
         images = [path.name] if suffix in IMAGE_SUFFIXES else []

@@ -2,7 +2,7 @@ import pytest
 from label_files import lay_out, objects
 
 from skyshift.data.dataset import ANY_CLASS
-from skyshift.data.reading import read_dataset
+from skyshift.data.reading import read_dataset, read_unlabelled
 
 
 @pytest.fixture
@@ -42,3 +42,19 @@ def test_frames_boxes_and_regions(uavdt):
 )
 def test_splits_and_altitude_bands(uavdt, options, expected):
     assert {s.sequence: s.altitude_m for s in read_dataset(uavdt, **options).samples} == expected
+
+
+@pytest.mark.parametrize(
+    ("split", "expected"),
+    [
+        (None, {("M0101", "train", 20), ("M0201", "train", 90), ("M0701", "test", 50)}),
+        ("train,high", {("M0201", "train", 90)}),
+        ("high,medium", {("M0201", "train", 90)}),
+    ],
+)
+def test_a_target_has_its_splits_and_bands_without_any_label_being_read(uavdt, split, expected):
+    for labels in uavdt.glob("GT/*"):
+        labels.write_text("unreadable")
+    samples = read_unlabelled(uavdt, split=split).samples
+    assert {(s.sequence, s.split, s.altitude_m) for s in samples} == expected
+    assert len(samples) == 4 * len(expected) and not any(s.labelled for s in samples)

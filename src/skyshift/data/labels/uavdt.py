@@ -2,9 +2,10 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from skyshift.data.dataset import ANY_CLASS, Dataset
 from skyshift.data.labels.collector import Collector
@@ -30,11 +31,7 @@ def recognise(request: Request) -> bool:
 def read(request: Request) -> Dataset:
     """`request.split` may also name altitude bands, as in `train,low`."""
     truths, regions = (_by_sequence(request, f"_gt_{kind}.txt") for kind in ("whole", "ignore"))
-    frames: dict[str, dict[int, str]] = defaultdict(dict)
-    for name in request.image_names:
-        if frame := _FRAME.fullmatch(stem_of(name)):
-            sequence = filename_of(folder_of(name)) or request.image_root.name
-            frames[sequence][int(frame[1])] = name
+    frames = _frames(request)
     if not (sequences := sorted(truths.keys() & frames.keys())):
         raise SkyshiftError(
             f"{request.path}: UAVDT needs GT/<sequence>_gt_whole.txt and "
@@ -44,22 +41,9 @@ def read(request: Request) -> Dataset:
         request.notes.append(
             f"Skipped {counted(len(absent), 'sequence')} with no frames: {some(absent)}."
         )
-    attributes = _by_sequence(request, "_attr.txt")
-    bands = {name: _band(request.root / file) for name, file in attributes.items()}
-    splits = {name: split_of(folder_of(attributes.get(name, ""))) for name in sequences}
-    words = [word.strip().lower() for word in (request.split or "").split(",")]
-    wanted = BANDS.keys() & words
-    asked = ",".join(word for word in words if word not in BANDS) or None
-    chosen = replace(request, split=asked).choose(set(splits.values()))
-    sequences = [
-        s for s in sequences if splits[s] in chosen and (not wanted or bands.get(s) in wanted)
-    ]
-    if not sequences:
-        raise SkyshiftError(f"{request.path}: no sequence in M_attr fits --split {request.split}.")
-
     found = Collector(request, CLASSES)
     unlabelled = 0
-    for sequence in sequences:
+    for sequence, facts in _chosen(request, sequences).items():
         rows = list(_rows(request.root / truths[sequence], classed=True))
         last = max((frame for frame, _, _ in rows), default=0)
         if sequence in regions:
@@ -67,13 +51,7 @@ def read(request: Request) -> Dataset:
         images, size = {}, None
         for number, name in sorted(frames[sequence].items()):
             images[number] = found.add_image(
-                name,
-                request.image_root / name,
-                size,
-                labelled=number <= last,
-                altitude_m=BANDS.get(bands.get(sequence) or ""),
-                sequence=sequence,
-                split=splits[sequence],
+                name, request.image_root / name, size, labelled=number <= last, **facts
             )
             size = found.sources[-1].size
             unlabelled += number > last
@@ -86,9 +64,50 @@ def read(request: Request) -> Dataset:
         request.notes.append(
             f"Took {counted(unlabelled, 'frame')} after a sequence's last label as unlabelled."
         )
-    if any(map(bands.get, sequences)):
-        request.notes.append("UAVDT states altitude bands: using 20, 50 and 90 m for the three.")
     return found.dataset("uavdt", (1, 2, 3))
+
+
+def described_frames(request: Request) -> dict[str, dict[str, Any]]:
+    """By image name, what M_attr says of the chosen frames; nothing for any other folder.
+
+    No box is read, so this serves an unlabelled target.
+    """
+    attributes = _by_sequence(request, "_attr.txt")
+    if not attributes or not attributes.keys() & (frames := _frames(request)).keys():
+        return {}
+    # A band alone means its training sequences, as it does for labelled data.
+    use = request.use or ("train" if request.split else None)
+    chosen = _chosen(replace(request, use=use), frames)
+    return {name: facts for key, facts in chosen.items() for name in frames[key].values()}
+
+
+def _frames(request: Request) -> dict[str, dict[int, str]]:
+    frames: dict[str, dict[int, str]] = defaultdict(dict)
+    for name in request.image_names:
+        if frame := _FRAME.fullmatch(stem_of(name)):
+            sequence = filename_of(folder_of(name)) or request.image_root.name
+            frames[sequence][int(frame[1])] = name
+    return frames
+
+
+def _chosen(request: Request, sequences: Iterable[str]) -> dict[str, dict[str, Any]]:
+    """The sequences that the request's split and bands ask for, each with its samples' fields."""
+    attributes = _by_sequence(request, "_attr.txt")
+    bands = {name: _band(request.root / file) for name, file in attributes.items()}
+    splits = {name: split_of(folder_of(attributes.get(name, ""))) for name in sequences}
+    words = [word.strip().lower() for word in (request.split or "").split(",")]
+    wanted = BANDS.keys() & words
+    asked = ",".join(word for word in words if word not in BANDS) or None
+    chosen = replace(request, split=asked).choose(set(splits.values()))
+    kept = [s for s in splits if splits[s] in chosen and (not wanted or bands.get(s) in wanted)]
+    if not kept:
+        raise SkyshiftError(f"{request.path}: no sequence in M_attr fits --split {request.split}.")
+    if any(map(bands.get, kept)):
+        request.notes.append("UAVDT states altitude bands: using 20, 50 and 90 m for the three.")
+    return {
+        s: {"altitude_m": BANDS.get(bands.get(s) or ""), "sequence": s, "split": splits[s]}
+        for s in kept
+    }
 
 
 def _by_sequence(request: Request, ending: str) -> dict[str, str]:
