@@ -76,3 +76,14 @@ def test_a_run_predicts_boxes_and_maps_features_before_and_after(tmp_path):
     assert list(map(len, after.points)) == [12, 4] and before.separation != after.separation
     assert found.boxes == ["labels", "predictions"] and "altitude" not in found.differences
     assert "object size (predicted)" in (tmp_path / "gap/gap.html").read_text()
+
+
+def test_predictions_in_a_large_photo_are_placed_in_its_whole_frame(tmp_path):
+    model, pixels = save_untrained(tmp_path / "model.safetensors"), tiny.TARGET.samples[0].image
+    wide = np.tile(pixels.read(), (1, 20, 1))
+    wide[:, :960] = 0  # one of its two windows shows nothing
+    target = Dataset([Sample("a@b", ArrayImage(wide))])
+    found = skyshift.gap(domain([20] * 30), target, out=tmp_path / "gap", model=model).differences
+    assert found["x"].counts == found["scale"].counts and found["x"].medians[1] > 50
+    area = 100 * found["scale"].medians[1] ** 2 / (1920 * 96)
+    assert found["area"].medians[1] == pytest.approx(area)

@@ -126,8 +126,17 @@ def _with_data(samples: list[Sample]) -> list[Sample]:
 
 
 def _box_values(boxed: Dataset, data: Dataset) -> Values:
-    whole = {sample.name for sample in data.samples if not getattr(sample.image, "region", None)}
-    return box_values(boxed.samples, [sample for sample in boxed.samples if sample.name in whole])
+    """A large photo is predicted in windows, whose boxes go back into its frame."""
+    frames = {s.name: s.image for s in data.samples if not getattr(s.image, "region", None)}
+    framed = []
+    for sample in boxed.samples:
+        name, _, corner = sample.name.rpartition("@")
+        if sample.name in frames:
+            framed.append(sample)
+        elif name in frames and not frames[name].windowed:
+            origin = np.tile(list(map(int, corner.split(","))), 2)
+            framed.append(replace(sample, image=frames[name], boxes=sample.boxes + origin))
+    return box_values(boxed.samples, framed)
 
 
 def _of_class(values: Values, index: int) -> dict[str, float | None]:
