@@ -102,3 +102,15 @@ def test_an_ignore_region_leaves_its_chips_open():
     sample = blank("a", labelled=True, ignore=np.array([[5.0, 5, 9, 9]]))
     assert flags(presence_from_labels(Dataset([sample]), 50)) == [([], [[50, 0, 100, 50]])]
     assert flags(presence_from_labels(Dataset([sample]), None)) == [([], [])]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_window_gets_every_flag_that_holds_for_it(seed):
+    random = np.random.default_rng(seed)
+    corners = random.integers(0, 400, (2, 200, 2))
+    yes, no = np.concatenate([corners, corners + random.integers(2, 90, corners.shape)], -1) * 1.0
+    scene = Scene(blank("a", (500, 500), occupied=yes, vacant=no))
+    part = scene.window((150, 150, 350, 350), PhotoImage("part", (200, 200)))
+    assert part.occupied.tolist() == [list(w - 150) for w in yes if 150 <= min(w) <= max(w) <= 350]
+    pieces = (no - 150).clip(0, 200).tolist()
+    assert part.vacant.tolist() == [w for w in pieces if w[0] < w[2] and w[1] < w[3]]

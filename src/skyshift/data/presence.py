@@ -12,7 +12,7 @@ from skyshift.data.names import IMAGE_COLUMN, NameIndex
 from skyshift.data.tables import Row, read_table, write_table
 from skyshift.data.text import some
 from skyshift.data.unlabelled import existing
-from skyshift.data.windows import grid_of
+from skyshift.data.windows import BoxIndex, grid_of
 from skyshift.errors import SkyshiftError
 
 CHIP_SIDE = 112
@@ -86,12 +86,9 @@ def _flagged(sample: Sample, flags: Flags) -> Sample:
     windows = np.array(list(flags), float)
     present = np.array([answer for answer, _ in flags.values()])
     vacant = windows[~present]
-    # Sorted, so that a raster's many chips are not each compared with all the others.
-    by_left = vacant[np.argsort(vacant[:, 0])]
-    lefts, widest = by_left[:, 0].copy(), (vacant[:, 2] - vacant[:, 0]).max(initial=0)
+    index = BoxIndex(vacant)
     for window, (answer, row) in zip(windows, flags.values(), strict=True):
-        first, last = np.searchsorted(lefts, [window[0] - widest, window[2]])
-        if answer and _covered(window, by_left[first:last]):
+        if answer and _covered(window, vacant[index.near(window)]):
             raise row.error(
                 f"this says yes, but other rows say no for all of that part of {sample.name}. "
                 "Mend one of them."

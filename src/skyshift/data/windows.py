@@ -6,7 +6,7 @@ from itertools import pairwise, product
 
 import numpy as np
 
-from skyshift.boxes import Floats, area, clip, envelope, no_boxes
+from skyshift.boxes import Floats, Ints, area, clip, envelope, no_boxes
 from skyshift.data.dataset import ImageSource, Sample, Window
 from skyshift.data.imagery.raster import RasterImage
 from skyshift.data.labels.collector import upright_corners
@@ -15,14 +15,29 @@ WINDOW_SIDE = 1024
 GLANCE_SIDE = 32
 
 
+class BoxIndex:
+    """Boxes sorted by their left edge, so that a large scene's are not all read for each place."""
+
+    def __init__(self, boxes: Floats) -> None:
+        self.boxes = boxes
+        self._by_left = np.argsort(boxes[:, 0], kind="stable")
+        self._lefts = boxes[self._by_left, 0]
+        self._widest = (boxes[:, 2] - boxes[:, 0]).max(initial=0)
+
+    def near(self, window: Floats) -> Ints:
+        """The rows, in order, of every box that meets the window, and of some to its left."""
+        first, last = np.searchsorted(self._lefts, [window[0] - self._widest, window[2]])
+        rows = self._by_left[first:last]
+        return np.sort(rows[(self.boxes[rows, 3] > window[1]) & (self.boxes[rows, 1] < window[3])])
+
+
 class Scene:
     """A sample whose labels can be looked up by place."""
 
     def __init__(self, sample: Sample) -> None:
         self.sample = sample
-        self._by_left = np.argsort(sample.boxes[:, 0], kind="stable")
-        self._lefts = sample.boxes[self._by_left, 0]
-        self._widest = (sample.boxes[:, 2] - sample.boxes[:, 0]).max(initial=0)
+        self._objects = BoxIndex(sample.boxes)
+        self._flags = BoxIndex(sample.occupied), BoxIndex(sample.vacant)
 
     def window(self, window: Window, image: ImageSource) -> Sample:
         """The sample for `image`, which shows an upright window of the scene."""
@@ -40,11 +55,7 @@ class Scene:
         sample, size = self.sample, image.size
         axes = np.column_stack([corners[1] - corners[0], corners[3] - corners[0]]) / size
         around = envelope(corners[None])[0]
-        first, last = np.searchsorted(self._lefts, [around[0] - self._widest, around[2]])
-        near = self._by_left[first:last]
-        near = np.sort(
-            near[(sample.boxes[near, 3] > around[1]) & (sample.boxes[near, 1] < around[3])]
-        )
+        near = self._objects.near(around)
 
         turned = None if sample.corners is None else (sample.corners[near] - corners[0]) @ axes
         if turned is None:
@@ -68,9 +79,10 @@ class Scene:
         ignore = clip(np.concatenate([regions, whole[~own]]), *size)
         ignore_classes = np.concatenate([sample.ignore_classes[seen], sample.classes[near][~own]])
         occupied = vacant = no_boxes()
-        if np.allclose(axes, np.eye(2)):
+        if (len(sample.occupied) or len(sample.vacant)) and np.allclose(axes, np.eye(2)):
             origin = np.tile(corners[0], 2)
-            occupied, vacant = sample.occupied - origin, clip(sample.vacant - origin, *size)
+            occupied, vacant = (flags.boxes[flags.near(around)] - origin for flags in self._flags)
+            vacant = clip(vacant, *size)
             # The object of a window that is cut may lie in the other piece.
             occupied = occupied[np.isclose(occupied, clip(occupied, *size)).all(1)]
         return replace(
