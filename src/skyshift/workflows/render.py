@@ -146,7 +146,7 @@ def render(
     draft = Draft(progress.folder, count, settings.frames, classes)
     left = [scene for scene in draft.scenes if not draft.has(scene)]
     jobs = ((scene, Dice(f"{seed}:{scene}").choice(imagery) if imagery else None) for scene in left)
-    work = partial(shoot, settings, recipe and partial(_find, recipe))
+    work = partial(shoot, settings, partial(_find, recipe) if recipe else None)
     total, finished = len(draft.scenes), False
     try:
         with closing(run_each(work, jobs, workers, scheduler)) as results:

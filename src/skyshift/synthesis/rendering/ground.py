@@ -84,7 +84,7 @@ class Ground:
         """Stain what has been painted."""
         stains = noise(dice, "cloud", self.size, dice.spread(0.5, 2)) * dice.uniform(0.02, 0.1)
         stains += noise(dice, "grain", self.size, dice.spread(1, 3)) * dice.spread(0.015, 0.13)
-        self.colours = cv2.multiply(self.colours, rgb(1 + stains), dtype=cv2.CV_8U)  # type: ignore[assignment]
+        self.colours = cv2.multiply(self.colours, rgb(1 + stains), dtype=cv2.CV_8U)
 
     def _fixed(self, outline: Outline) -> np.ndarray:
         return _fixed(self.texels(outline))

@@ -77,4 +77,4 @@ def blend_in(drawn: Pixels, real: Pixels, dice: Dice) -> Pixels:
 
 
 def _bytes(image: np.ndarray) -> Pixels:
-    return cv2.convertScaleAbs(np.maximum(image, 0))  # type: ignore[return-value]
+    return cv2.convertScaleAbs(np.maximum(image, 0))

@@ -96,7 +96,7 @@ def coast(world: World) -> None:
     y = world.reach * dice.uniform(0, 0.55)
     shore = waterside.bank(world, y, 1, world.reach * dice.spread(0.02, 0.2))
     waterside.develop(world, [shore], dice.choice((land.COUNTRY, land.SUBURB, land.TOWN)), True)
-    for _ in world.some(-1, 5):
+    for _ in world.some(-1, 5, in_line=True):
         waterside.jetty(world, dice.choice(shore), dice.around(0.3) - math.pi / 2)
 
 
@@ -132,7 +132,7 @@ def harbour(world: World) -> None:
     y, usual = reach * dice.uniform(0, 0.45), world.px * dice.spread(50, 330)
     shores = [waterside.bank(world, y, 1, 0)]
     quays = [(Body(world, (-reach, y)), 2 * reach)]
-    for _ in world.some(-1, 2):
+    for _ in world.some(-1, 2, in_line=True):
         x, width, length = dice.around(reach / 2), world.px * dice.spread(10, 120), usual * 1.2
         shores.append([(x, y), (x, y - length), (x + width, y - length), (x + width, y)])
         waterside.reclaim(world, shores[-1])
@@ -141,7 +141,7 @@ def harbour(world: World) -> None:
     waterside.develop(world, shores, land.INDUSTRY, False)
     for quay, length in quays:
         _alongside(world, quay, length, usual)
-    for _ in world.some(-2, 5):
+    for _ in world.some(-2, 5, in_line=True):
         waterside.crane(quays[0][0], dice.uniform(0, 2 * reach), 2)
 
 

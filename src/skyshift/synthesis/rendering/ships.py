@@ -134,8 +134,8 @@ def warship(b: Body) -> None:
     b.add(DRUM, (0.33, 0, 0.3), (0.25 * b.square, 0.25, 0.15), paint)
     b.spar((0.33, 0, 0.4), (0.39, 0), 0.04, paint)
     b.pole((0.1, 0, 0.6), 1.1, 0.08, paint)
-    for size, z, colour in ((0.55, 0.315, dice.paint(WHITE)), (0.47, 0.33, deck)):
-        b.patch((-0.39, 0, z), (size * b.square, size), colour, DRUM)
+    for side, z, colour in ((0.55, 0.315, dice.paint(WHITE)), (0.47, 0.33, deck)):
+        b.patch((-0.39, 0, z), (side * b.square, side), colour, DRUM)
 
 
 def carrier(b: Body) -> None:

@@ -94,7 +94,7 @@ VEHICLES = (
     Kind("estate", partial(_car, back=-0.46, front=0.24, roof=0.68), (4.3, 5.1), (2.3, 2.65), 7),
     Kind("pickup", pickup, (5, 6), (2.6, 2.95), 1),
     Kind("van", _van, (4.6, 6.8), (2.4, 3), 2.5),
-    Kind("lorry", lorry, (6, 10), (2.8, 3.9), 0.8),
-    Kind("articulated-lorry", lorry, (14, 18), (5.6, 7), 0.3),
-    Kind("bus", bus, (10, 18), (4.4, 6.6), 0.9),
+    Kind("lorry", lorry, (6, 10), (2.8, 3.9), 1.2),
+    Kind("articulated-lorry", lorry, (14, 18), (5.6, 7), 0.5),
+    Kind("bus", bus, (10, 18), (4.4, 6.6), 2),
 )

@@ -72,11 +72,11 @@ def flood(world: World) -> None:
         caps = noise(dice, "grain", size, dice.spread(1.5, 4), dice.spread(1, 3)) + swell * 0.3
         ground.foam |= ((caps - dice.uniform(2.3, 3.3)) * 330).clip(0, 255).astype(np.uint8)
     dry = ground.colours
-    ground.colours = water  # type: ignore[assignment]
+    ground.colours = water
     froth(world)
     if ashore:
         shore = blurred(ground.land, 0.6).astype(np.float32) / 255
-        ground.colours = cv2.blendLinear(dry, ground.colours, shore, 1 - shore)  # type: ignore[assignment]
+        ground.colours = cv2.blendLinear(dry, ground.colours, shore, 1 - shore)
 
 
 def froth(world: World) -> None:
@@ -87,4 +87,4 @@ def froth(world: World) -> None:
         ragged = noise(dice, "grain", ground.size, dice.spread(1, 2)) * dice.uniform(0.2, 0.6)
         cover = (foam * (0.35 + 0.65 * foam + ragged * np.sqrt(1.2 - foam))).clip(0, 1)
         whiter = cv2.multiply(~ground.colours, rgb(cover * 0.95), dtype=cv2.CV_8U)
-        ground.colours = cv2.add(ground.colours, whiter)  # type: ignore[assignment]
+        ground.colours = cv2.add(ground.colours, whiter)

@@ -53,10 +53,10 @@ def develop(
 ) -> None:
     """Cover the land with roads and lots, and edge it with beaches and rocks or with quays."""
     dice, ground = world.dice, world.ground
-    ground.sites = cv2.erode(ground.land // 255, np.ones((5, 5), np.uint8))  # type: ignore[assignment]
+    ground.sites = cv2.erode(ground.land // 255, np.ones((5, 5), np.uint8))
     roads = [
         Road(Body(world, world.anywhere(), dice.choice((0, 0, math.pi / 2))), dice.randint(1, 4))
-        for _ in world.some(0, 3)
+        for _ in world.some(0, 3, in_line=True)
     ]
     lay_out(world, roads, GRASS + SOIL if natural else CONCRETE + ASPHALT)
     land.settle(world, lots, dice.choice((0, 0, dice.angle())), dice.spread(0.7, 2.6))

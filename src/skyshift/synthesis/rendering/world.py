@@ -58,10 +58,10 @@ class World:
         x, y = (side * self.dice.uniform(margin, 1 - margin) for side in self.ground.size)
         return self.ground.metres(x, y)
 
-    def some(self, low: float, high: float) -> range:
-        """From `low` to `high` for every 512 × 512 pixels."""
-        count = self.dice.uniform(low, high) * math.prod(self.ground.size) / 512**2
-        return range(math.ceil(count))
+    def some(self, low: float, high: float, in_line: bool = False) -> range:
+        """From `low` to `high` for every 512 × 512 pixels or, `in_line`, for every 512."""
+        frames = math.prod(self.ground.size) / 512**2
+        return range(math.ceil(self.dice.uniform(low, high) * frames ** (0.5 if in_line else 1)))
 
     def design(self, length: float | None = None, among: Sequence[Kind] = ()) -> Design:
         """One of a kind that is built to about this length."""
