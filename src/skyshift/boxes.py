@@ -52,6 +52,12 @@ def intersection(a: Floats, b: Floats) -> Floats:
     return sides.clip(0).prod(-1)
 
 
+def holding(windows: Floats, points: Floats) -> NDArray[np.bool_]:
+    """Whether each window holds each point, (len(points), len(windows))."""
+    inside = (points[:, None] >= windows[:, :2]) & (points[:, None] < windows[:, 2:])
+    return np.asarray(inside.all(-1))
+
+
 def iou(a: Floats, b: Floats) -> Floats:
     """Intersection over union of every pair, (len(a), len(b))."""
     shared = intersection(a, b)

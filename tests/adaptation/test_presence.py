@@ -1,6 +1,7 @@
 import numpy as np
 
 from skyshift.adaptation.pseudo_labels import pseudo_label
+from skyshift.adaptation.survey import survey
 from skyshift.boxes import Detections
 from skyshift.data.dataset import ANY_CLASS, Sample
 from skyshift.data.imagery.memory import ArrayImage
@@ -41,3 +42,9 @@ def test_a_box_just_across_the_border_answers_for_its_object():
 
 def test_an_object_that_two_flagged_chips_show_promotes_no_false_alarm():
     assert centres(labels([93, 170], [0.9, 0.15], occupied=[0, 1]).boxes) == [93]
+
+
+def test_a_survey_of_a_large_archive_keeps_the_flagged_images():
+    image = ArrayImage(np.zeros((100, 400, 3), np.uint8))
+    samples = [Sample(str(i), image, vacant=CHIPS[: int(i % 50 == 0)]) for i in range(500)]
+    assert sum(len(sample.vacant) for sample in survey(samples, 0.5)) == 10

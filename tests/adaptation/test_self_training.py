@@ -50,10 +50,11 @@ def test_scale_is_found_from_detections(ratio):
 
 
 def test_altitude_gives_the_scale_unless_detections_show_another_camera():
-    source, high = [squares(altitude_m=60)], squares(altitude_m=120)
-    same_camera = estimate_scale(Model(Blobs()), source, [zoomed(high, 0.5)])
+    source = [squares(altitude_m=60)]
+    same_camera = estimate_scale(Model(Blobs()), source, [zoomed(source[0], 0.5)])
     assert (same_camera.ratio, same_camera.evidence) == (pytest.approx(0.5), "altitude")
-    assert estimate_scale(Model(Blobs()), source, [zoomed(high, 2)] * 2).ratio == pytest.approx(2)
+    long_lens = replace(zoomed(squares(), 2), altitude_m=120)
+    assert estimate_scale(Model(Blobs()), source, [long_lens] * 2).ratio == pytest.approx(2)
 
 
 def test_false_alarms_tell_no_scale():

@@ -61,6 +61,7 @@ def test_budgets_share_the_burn_in_and_see_only_their_share():
         ({"methods": ["hm@5%"]}, "Give --target-labels"),
         ({"methods": ["hm"], "budgets": [150], "target_labels": "test"}, "up to 100%"),
         ({"methods": ["cada"]}, "no altitude"),
+        ({"methods": ["auto:scales=[1,2]"]}, "their own scales"),
         ({"methods": ["cada:bands=[70,30]"]}, "the lower"),
     ],
 )
@@ -86,7 +87,16 @@ def test_every_row_of_a_paper_s_config_resolves(config):
     rows = [resolve_settings(config, True, method=name) for name in _listed_methods(config)]
     assert len({row.recipe for row in rows}) == len(rows)
     assert all(row.detector.backbone.startswith("resnet101") for row in rows)
-    assert all(row.recipe.threshold == 0.8 for row in rows if row.recipe.teacher == "hard")
+    thresholds = {row.recipe.threshold for row in rows if row.recipe.teacher == "hard"}
+    assert thresholds == {None if "fcos" in config else 0.8}
+
+
+def test_a_table_names_the_config_s_own_detector():
+    Path("tiny.toml").write_text(
+        Path("tiny.toml").read_text().replace("[detector]", '[detector]\nkind = "fcos"')
+    )
+    table = skyshift.compare("source", "target", "test", out="all", methods=[], **SHORT)
+    assert [result.detector for result in table.results] == ["fcos"]
 
 
 def test_a_run_resumes_after_an_upgrade_has_added_settings():

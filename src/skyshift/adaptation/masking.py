@@ -27,9 +27,9 @@ class Masking(Component):
 
 
 class Erasing(Component):
-    """One grey rectangle, in half of the crops."""
+    """One grey rectangle, in half of the crops: of both domains, or it would tell them apart."""
 
     def prepare(self, step: Step) -> None:
         erase = RandomErasing(scale=(0.02, 0.1), value=0.5)
-        images = step.batches["target"].images
-        step.batches["target"].images = torch.stack([erase(image) for image in images])
+        for batch in step.batches.values():
+            batch.images = torch.stack([erase(image) for image in batch.images])

@@ -80,7 +80,7 @@ class Method:
         if recipe.masking and count:
             sizes = np.sqrt(area(np.concatenate([sample.boxes for sample in domains.source])))
             parts.append(Masking(recipe.masking, float(np.median(sizes))))
-        if recipe.erasing and count:
+        if recipe.erasing and recipe.teacher != "none":
             parts.append(Erasing())
         if recipe.adversarial:
             parts.append(Adversarial(channels, recipe.adversarial, recipe.discriminator_layers))

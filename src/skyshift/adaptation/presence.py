@@ -4,8 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from skyshift.boxes import Detections, Floats, area, intersection
+from skyshift.boxes import Detections, Floats, Ints, area, holding, intersection
 from skyshift.data.dataset import Sample
+from skyshift.data.windows import BoxIndex
 
 SLACK = 1 / 6
 """Of a box's sides: how far its centre may lie from the object's, which the flag went by."""
@@ -13,31 +14,37 @@ VISIBLE = 0.25
 """People flag a chip that shows this share of an object, wherever its centre is."""
 
 
-def holding(windows: Floats, points: Floats) -> np.ndarray:
-    """(points, windows): whether the window holds the point."""
-    return ((points[:, None] >= windows[:, :2]) & (points[:, None] < windows[:, 2:])).all(-1)
-
-
 def steer(sample: Sample, found: Detections, sure: float) -> tuple[Detections, Floats]:
     """Drop the boxes in vacant chips, and make sure of the best box in each occupied one.
 
     Also returns the occupied chips in which nothing was found, which are no background.
     """
-    centres = (found.boxes[:, :2] + found.boxes[:, 2:]) / 2
-    reach = SLACK * (found.boxes[:, 2:] - found.boxes[:, :2])
-    near = intersection(np.hstack([centres - reach, centres + reach]), sample.occupied) > 0
-    # A whole image may be flagged as occupied, and some of its chips as vacant.
-    vacant = holding(sample.vacant, centres).any(1)
-    possible = ~vacant | (near & ~holding(sample.occupied, centres)).any(1)
-    found, near = found[possible], near[possible]
-    shown = intersection(found.boxes, sample.occupied) >= VISIBLE * area(found.boxes)[:, None]
-    scores, unexplained = found.scores.copy(), []
-    for index, window in enumerate(sample.occupied):
-        if (shown[:, index] & (scores >= sure)).any():
+    boxes, index = found.boxes, BoxIndex(found.boxes)
+    centres, reach = (boxes[:, :2] + boxes[:, 2:]) / 2, SLACK * (boxes[:, 2:] - boxes[:, :2])
+    cores = np.hstack([centres - reach, centres + reach])
+
+    def centred_in(window: Floats) -> Ints:
+        rows = index.near(window)
+        return rows[holding(window[None], centres[rows])[:, 0]]
+
+    def nearly_in(window: Floats) -> Ints:
+        rows = index.near(window)
+        return rows[intersection(cores[rows], window[None])[:, 0] > 0]
+
+    possible = np.ones(len(found), bool)
+    for window in sample.vacant:
+        possible[centred_in(window)] = False
+    for window in sample.occupied:
+        # Not those inside: a whole image may be flagged as occupied, and its chips as vacant.
+        possible[np.setdiff1d(nearly_in(window), centred_in(window))] = True
+    scores, unexplained = found.scores * possible, []
+    for window in sample.occupied:
+        rows = index.near(window)
+        shown = intersection(boxes[rows], window[None])[:, 0] >= VISIBLE * area(boxes[rows])
+        if (scores[rows[shown]] >= sure).any():
             continue
-        if near[:, index].any():
-            best = np.argmax(scores * near[:, index])
-            scores[best] = np.nextafter(scores.dtype.type(sure), 1)
+        if scores[rows := nearly_in(window)].any():
+            scores[rows[scores[rows].argmax()]] = 1
         else:
             unexplained.append(window)
-    return replace(found, scores=scores), np.reshape(unexplained, (-1, 4))
+    return replace(found, scores=scores)[possible], np.reshape(unexplained, (-1, 4))

@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from skyshift.adaptation.pasting import paste
-from skyshift.adaptation.presence import holding, steer
-from skyshift.boxes import Detections
+from skyshift.adaptation.presence import steer
+from skyshift.boxes import Detections, holding
 from skyshift.data.dataset import ANY_CLASS, Sample
 from skyshift.training.component import Step
 from skyshift.training.crops import Crop

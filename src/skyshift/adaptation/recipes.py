@@ -1,8 +1,8 @@
 """Methods as configurations of the one loop."""
 
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import BaseModel, Field, PositiveFloat
+from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
 from skyshift.data.altitude_bands import BANDS_M
 from skyshift.models.spec import Conditioning
@@ -47,6 +47,14 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     """Let DINOv2 reorder the detections before they become pseudo-labels."""
     guard: bool = False
     """Keep the best candidate by unlabelled evidence, where a published method keeps its last."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.scales and self.teacher == "rounds":
+            raise ValueError("rounds choose their own scales; set those under [crops]")
+        if self.bands[0] >= self.bands[1]:
+            raise ValueError("of the bands, the first altitude must be the lower")
+        return self
 
     @property
     def uses_target(self) -> bool:

@@ -25,7 +25,9 @@ class Scale:
 
 
 def zoomed(sample: Sample, zoom: float) -> Sample:
-    return replace(resample_sample(replace(sample, gsd_m=zoom), 1.0, 0.02), gsd_m=None)
+    """The sample as if flown that many times lower."""
+    resampled = resample_sample(replace(sample, gsd_m=zoom), 1.0, 0.02)
+    return replace(resampled, gsd_m=None, altitude_m=sample.altitude_m and sample.altitude_m / zoom)
 
 
 def estimate_scale(model: Model, source: Sequence[Sample], target: Sequence[Sample]) -> Scale:

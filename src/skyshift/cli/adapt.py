@@ -35,6 +35,7 @@ def command(
     source_format: training.NamedFormat = None,
     target_labels_format: training.NamedFormat = None,
     test_format: training.NamedFormat = None,
+    test_split: training.TestSplit = None,
     classes: reading.Classes = None,
     split: reading.Split = None,
     images: reading.Images = None,

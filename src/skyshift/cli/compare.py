@@ -34,6 +34,7 @@ def command(
     source_format: training.NamedFormat = None,
     target_labels_format: training.NamedFormat = None,
     test_format: training.NamedFormat = None,
+    test_split: training.TestSplit = None,
     classes: reading.Classes = None,
     gsd_m: reading.Gsd = None,
     target_gsd_m: training.TargetGsd = None,

@@ -32,6 +32,7 @@ def command(
     images: options.Images = None,
     point_size: options.PointSize = None,
     altitude: Altitude = None,
+    target_altitude: Annotated[float | None, Option(help="Of the target, if another.")] = None,
     device: Device = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier page.")] = False,
 ) -> None:
@@ -52,6 +53,7 @@ def command(
         images=images,
         point_size=point_size,
         altitude_m=altitude,
+        target_altitude_m=target_altitude,
         device=device,
         overwrite=overwrite,
     )

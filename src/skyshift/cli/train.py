@@ -24,6 +24,7 @@ def command(
     overwrite: training.Overwrite = False,
     format: reading.Format = None,
     test_format: training.NamedFormat = None,
+    test_split: training.TestSplit = None,
     classes: reading.Classes = None,
     split: reading.Split = None,
     images: reading.Images = None,

@@ -46,6 +46,9 @@ TargetAltitude = Annotated[
 TargetSplit = Annotated[
     str | None, Option(metavar="NAME", help="Of a target with splits: train, val, test or all.")
 ]
+TestSplit = Annotated[
+    str | None, Option(metavar="NAME", help="Of test data with splits, as --split is.")
+]
 NamedFormat = Annotated[
     str | None, Option(metavar="NAME", help="Its format, if it is not recognised.")
 ]

@@ -2,7 +2,9 @@
 
 import math
 from collections.abc import Sequence
+from dataclasses import replace
 
+from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
 
 BANDS_M = (30.0, 70.0)
@@ -30,6 +32,15 @@ def parse_bands(bands: str | Sequence[float]) -> tuple[float, float]:
     return low, high
 
 
-def check_altitude(altitude_m: float | None) -> None:
+def check_altitude(altitude_m: float | None, option: str = "--altitude") -> None:
     if altitude_m is not None and not 0 < altitude_m < HIGHEST_M:
-        raise SkyshiftError(f"--altitude is {altitude_m}. Give metres above ground, such as 80.")
+        raise SkyshiftError(f"{option} is {altitude_m}. Give metres above ground, such as 80.")
+
+
+def flown_at(data: Dataset, altitude_m: float | None) -> Dataset:
+    """`altitude_m` is for the images that record none."""
+    samples = [
+        replace(sample, altitude_m=altitude_m) if sample.altitude_m is None else sample
+        for sample in (data.samples if altitude_m else ())
+    ]
+    return replace(data, samples=samples or data.samples)

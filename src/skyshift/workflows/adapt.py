@@ -183,8 +183,7 @@ def _save_labels(model: Model, target: Dataset, out: Path, format: str) -> None:
     found = model.detect_samples(target.samples, threshold=min(WEAKEST_VETTED, card.threshold))
     seen = list(track(found, "labelling the target", len(target)))
     samples = pseudo_label(target.samples, seen, card.threshold, card.threshold)
-    for sentence in write_dataset(
-        Dataset(samples, card.classes, card.category_ids), format, out, overwrite=True
-    ):
+    labelled = Dataset(samples, card.classes, card.category_ids, model_labelled=True)
+    for sentence in write_dataset(labelled, format, out, overwrite=True):
         note(sentence)
     note(f"Wrote the target, model-labelled, to {out}.")

@@ -17,7 +17,6 @@ from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath, check_output, write_text
 from skyshift.models.devices import pick_device
-from skyshift.models.spec import DEFAULT_DETECTOR
 from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
 from skyshift.training.run_folder import RunFolder, fingerprint, read_toml
 from skyshift.workflows.adapt import complete_run, fitted, run_config
@@ -67,16 +66,18 @@ def compare(
         raise SkyshiftError(f"{needy[0]} needs labels for the target. Give --target-labels.")
     length: dict[str, Any] = {"steps": steps, "minutes": minutes}
 
+    own = resolve_settings(config, on_gpu).detector.kind
+
     def settings_of(detector: str, seed: int, name: str) -> RunSettings:
         method, budget, _ = name.partition("@")
         return resolve_settings(
             config, on_gpu, method=BASELINE if name == ORACLE else method, seed=seed,
             late_labels=bool(budget) or None,
-            detector=None if detector == DEFAULT_DETECTOR else detector, backbone=backbone,
+            detector=None if detector == own else detector, backbone=backbone,
             **length,
         )  # fmt: skip
 
-    plan = list(product(detectors or [DEFAULT_DETECTOR], seeds, names))
+    plan = list(product(detectors or [own], seeds, names))
     checked = [settings_of(*key) for key in plan]
     if not plan:
         raise SkyshiftError("--seeds names no seed. Give some, as in --seeds 0,1,2.")

@@ -18,6 +18,7 @@ from skyshift.adaptation.divergence import (
 )
 from skyshift.adaptation.survey import survey
 from skyshift.console import note
+from skyshift.data.altitude_bands import check_altitude, flown_at
 from skyshift.data.classes import class_key, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Pixels, Sample
 from skyshift.data.imagery.resampling import with_own_gsd
@@ -46,6 +47,7 @@ def gap(
     target_split: str | None = None,
     point_size: float | None = None,
     altitude_m: float | None = None,
+    target_altitude_m: float | None = None,
     device: str | None = None,
     overwrite: bool = False,
     **reading: Any,
@@ -56,12 +58,14 @@ def gap(
     a run folder gives one before and one after adaptation. Further options are those of
     `skyshift.data.reading.read_dataset`, for the source.
     """
+    check_altitude(altitude_m)
+    check_altitude(target_altitude_m, "--target-altitude")
     given = (item for item in (source, target, model) if item and not isinstance(item, Dataset))
     check_folder(Path(out), overwrite, tuple(map(existing, given)))
     if model is not None:
         from skyshift.workflows.gap_features import open_models, through_models  # loads torch
 
-        models = open_models(Path(model), device, altitude_m)
+        models = open_models(Path(model), device)
     both = [
         _read(source, source_format, classes, point_size=point_size, **reading),
         _read(
@@ -73,6 +77,8 @@ def gap(
             split=target_split,
         ),
     ]
+    both[1] = flown_at(both[1], target_altitude_m)
+    both = [flown_at(data, altitude_m) for data in both]
     spread = [_spread(data.samples) for data in both]
     seen = [_with_data(survey(samples, MEGAPIXELS)) for samples in spread]
     predicted, features = ([], {}) if model is None else through_models(models, seen)

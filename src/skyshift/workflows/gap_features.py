@@ -19,11 +19,11 @@ FEWEST_IMAGES = 3
 PERPLEXITY = 30
 
 
-def open_models(path: Path, device: str | None, altitude_m: float | None) -> dict[str, Watcher]:
+def open_models(path: Path, device: str | None) -> dict[str, Watcher]:
     """The final model comes last."""
     before = RunFolder(path).unadapted
     paths = {"unadapted": before, "final": path} if before.is_file() else {"final": path}
-    return {name: Watcher(file, device, altitude_m) for name, file in paths.items()}
+    return {name: Watcher(file, device, None) for name, file in paths.items()}
 
 
 def through_models(

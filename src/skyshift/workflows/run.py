@@ -14,6 +14,7 @@ from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.methods import Method
 from skyshift.adaptation.survey import survey
+from skyshift.console import note
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.overlap import apart_from
 from skyshift.data.windows import has_data
@@ -125,11 +126,9 @@ class Run:
             done += steps
             evidence = self._agreed(gather(self._quick(model), method.held_out, watched))
             models.append(_calibrated(model, evidence))
-            candidates.append(
-                _candidate(
-                    name, done, evidence, find_fault(evidence, first, first_teacher), labelled
-                )
-            )
+            # Flags rightly silence a teacher that mostly raised false alarms, or wake a shy one.
+            fault = find_fault(evidence, first, None if self.inputs.flagged else first_teacher)
+            candidates.append(_candidate(name, done, evidence, fault, labelled))
             if recipe.guard and candidates[-1].fault:
                 break
         return self._outcome(method, models, candidates, watched)
@@ -144,8 +143,14 @@ class Run:
         domains, recipe = self.domains, self.settings.recipe
         best = len(models) - 1
         if recipe.guard and domains.target:
-            best = choose(
-                [c.agreement or 0 for c in candidates], [bool(c.fault) for c in candidates]
+            # Labels that came after the burn-in would be thrown away with the rounds.
+            late = bool(
+                domains.labelled_target and (self.settings.late_labels or self.inputs.model)
+            )
+            start = int(late and not candidates[1].fault) if candidates[1:] else 0
+            judged = candidates[start:]
+            best = start + choose(
+                [c.agreement or 0 for c in judged], [bool(c.fault) for c in judged]
             )
         used_target = bool(domains.target) and recipe.uses_target
         counts = {
@@ -239,6 +244,11 @@ def domains_of(inputs: Inputs, settings: RunSettings) -> Domains:
         raise SkyshiftError(
             f"{inputs.target.path}: holds only nodata. Give imagery of the new place."
         )
+    flags, used = (
+        sum(len(s.occupied) + len(s.vacant) for s in part) for part in (target, unlabelled)
+    )
+    if used < flags:
+        note(f"Using {used:,} presence flags of {flags:,}; see docs/few-labels.md for the limits.")
     domains = Domains(source, None, unlabelled, labelled, settings.crops)
     # With no source data, labelled target images are the only true evidence.
     if any(len(sample.boxes) for sample in source or labelled):

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skyshift.console import note
-from skyshift.data.altitude_bands import check_altitude
+from skyshift.data.altitude_bands import check_altitude, flown_at
 from skyshift.data.classes import class_counts, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.resampling import resample_sample, with_own_gsd
@@ -121,6 +121,7 @@ def read_inputs(
     source_format: str | None = None,
     target_labels_format: str | None = None,
     test_format: str | None = None,
+    test_split: str | None = None,
     target_gsd_m: float | None = None,
     target_split: str | None = None,
     point_size: float | None = None,
@@ -131,7 +132,7 @@ def read_inputs(
     for path in paths_of(source, target, target_labels, test):
         existing(path)
     check_altitude(altitude_m)
-    check_altitude(target_altitude_m)
+    check_altitude(target_altitude_m, "--target-altitude")
     shared: dict[str, Any] = {"point_size": point_size, "voc_origin": voc_origin}
     if not isinstance(source, Dataset) and _is_model(Path(source)):
         if any(value is not None for value in (altitude_m, *source_reading.values())):
@@ -143,13 +144,13 @@ def read_inputs(
         inputs = _from_model(Path(source))
     else:
         read = _labelled(source, source_format, classes=classes, **shared, **source_reading)
-        inputs = _from_data(_flown_at(_checked(read), altitude_m))
+        inputs = _from_data(flown_at(_checked(read), altitude_m))
 
     def joined(data: Data, format: str | None, **reading: Any) -> Dataset:
         read = _labelled(data, format, gsd_m=target_gsd_m, **shared, **reading)
         if inputs.target and reading.get("partly_labelled"):
             read = on_target(read, inputs.target)
-        read = _flown_at(_checked(read), target_altitude_m)
+        read = flown_at(_checked(read), target_altitude_m)
         if classes is not None:
             read = select_classes(read, classes, all_present=False)
         return match_classes(read, inputs.card.classes)
@@ -163,7 +164,7 @@ def read_inputs(
         ]
         if not bare:
             raise SkyshiftError("The target holds no images. Give imagery of the new place.")
-        target = _flown_at(Dataset(bare, path=target.path), target_altitude_m)
+        target = flown_at(Dataset(bare, path=target.path), target_altitude_m)
         inputs = replace(
             inputs, target=with_presence(target, Path(presence)) if presence else target
         )
@@ -172,7 +173,7 @@ def read_inputs(
             inputs, target_labels=joined(target_labels, target_labels_format, partly_labelled=True)
         )
     if test is not None:
-        inputs = replace(inputs, test=joined(test, test_format, use="test"))
+        inputs = replace(inputs, test=joined(test, test_format, use="test", split=test_split))
         assert inputs.test is not None
         _require_objects(inputs.test)
     for warning in inputs.warnings():
@@ -226,15 +227,6 @@ def _labelled(data: Data, format: str | None, **reading: Any) -> Dataset:
             "labels, or the label file; `skyshift inspect` shows what is read from it."
         )
     return replace(read, samples=samples)
-
-
-def _flown_at(data: Dataset, altitude_m: float | None) -> Dataset:
-    """`altitude_m` is for the images that record none."""
-    samples = [
-        replace(sample, altitude_m=altitude_m) if sample.altitude_m is None else sample
-        for sample in (data.samples if altitude_m else ())
-    ]
-    return replace(data, samples=samples or data.samples)
 
 
 def _checked(data: Dataset) -> Dataset:

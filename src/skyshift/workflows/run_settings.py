@@ -94,18 +94,15 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         "recipe": _recipe(method, recipe),
     }
     try:
-        settings = RunSettings(**values)
-        _ = settings.recipe.conditioner
-        return settings
+        return RunSettings(**values)
     except ValidationError as error:
         problem = error.errors()[0]
         key = ".".join(map(str, problem["loc"]))
         cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
         where = f"{config}: " if config and key not in given else ""
         page = "detectors" if key.startswith("detector") else "training"
-        raise SkyshiftError(
-            f"{where}{key} = {problem['input']!r}: {cause}. See docs/{page}.md."
-        ) from error
+        value = "" if isinstance(problem["input"], dict) else f" = {problem['input']!r}"
+        raise SkyshiftError(f"{where}{key}{value}: {cause}. See docs/{page}.md.") from error
 
 
 def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
