@@ -84,7 +84,7 @@ def test_fp16_keeps_a_far_box_exact(exported, scenes, tmp_path):
 
 def test_tensorrt_gets_symmetric_int8_and_float_decoding(exported):
     header = skyshift.load(exported).predictor.network.header
-    graph = in_int8(onnx.load(exported), header, [View(PIXELS, ())], tensorrt=True).graph
+    graph = in_int8(onnx.load(exported), header, [View(PIXELS)], tensorrt=True).graph
     values = {each.name: onnx.numpy_helper.to_array(each) for each in graph.initializer}
     zeros = [values[node.input[2]] for node in graph.node if node.op_type == "DequantizeLinear"]
     assert zeros and all(zero.dtype == np.int8 and not zero.any() for zero in zeros)
@@ -132,7 +132,7 @@ TWO = Detections(np.array([[0.0, 0, 10, 10], [50, 0, 60, 10]]), np.full(2, 0.8),
     ],
 )
 def test_the_check_sees_each_kind_of_change(found, difference):
-    reference = Reference(Fixed(TWO), [View(PIXELS, ())] * 3)
+    reference = Reference(Fixed(TWO), [View(PIXELS)] * 3)
     assert reference.agreement(Fixed(found)).difference == pytest.approx(difference)
 
 

@@ -73,6 +73,6 @@ def _table(result: "Profile") -> str:
         f"Times are from pixels to boxes, over {result.frames} frames of {width} x {height}.",
     ]
     if result.images:
-        truth = "their labels" if result.labelled else "the first row's detections, not labels"
-        lines.append(f"AP50 is on {result.images} images, against {truth}.")
+        against = "tiles, against the first row's detections, not labels"
+        lines.append(f"AP50 is on {result.images} {'images' if result.labelled else against}.")
     return "\n".join(lines)

@@ -17,9 +17,9 @@ MOST_MODELS = 8
 
 
 def cache_folder() -> Path:
-    usual = Path.home() / ("Library/Caches" if platform.system() == "Darwin" else ".cache")
+    usual = "~/Library/Caches" if platform.system() == "Darwin" else "~/.cache"
     base = os.environ.get("XDG_CACHE_HOME") or os.environ.get("LOCALAPPDATA") or usual
-    return Path(base, "skyshift", "exports")
+    return Path(os.path.expanduser(base), "skyshift", "exports")  # noqa: PTH111 (a home may be unknown)
 
 
 class CachedExports:

@@ -54,7 +54,7 @@ class Reference:
         return Agreement(float(worst), sum(map(len, lost)), len(self.views), confident)
 
     def _ask(self, predictor: Predictor) -> list[Detections]:
-        return [predictor.predict(view.pixels[None], 0, *view.told)[0] for view in self.views]
+        return [predictor.predict(view.pixels[None], 0, view.altitude_m)[0] for view in self.views]
 
 
 def _suppressed(candidates: Detections) -> Detections:

@@ -15,7 +15,7 @@ from skyshift.files import atomic, remove
 from skyshift.inference.exported import RUNTIMES_BY_SUFFIX, ExportedPredictor
 from skyshift.inference.predictor import Predictor
 from skyshift.inference.runtimes import open_vino, tensor_rt
-from skyshift.inference.runtimes.network import HEADER_KEY, Header
+from skyshift.inference.runtimes.network import HEADER_KEY, Header, UnreadableExport, last_line
 
 SUFFIXES = {"onnxruntime": ".onnx", "openvino": ".xml", "tensorrt": ".engine"}
 CHECKED_VIEWS = 16
@@ -62,8 +62,7 @@ class Exporter:
         with atomic(out) as temporary:
             extras = dict(zip(files_of(temporary)[1:], files_of(out)[1:], strict=True))
             try:
-                predictor = self.write(temporary, precision)
-                agreement = self.reference.agreement(predictor)
+                agreement, predictor = self.write(temporary, precision)
                 if not agreement.difference <= tolerance:
                     raise SkyshiftError(
                         f"{out}: not written, as it fails its check: {1 - SHARE:.0%} of the "
@@ -78,8 +77,26 @@ class Exporter:
                     remove(written)
         return agreement, predictor
 
-    def write(self, path: Path, precision: str) -> ExportedPredictor:
-        """Write `path` unchecked, and open it on its format's own runtime."""
+    def write(self, path: Path, precision: str) -> tuple[Agreement, Predictor]:
+        """Write `path`, open it on its format's own runtime, and compare it with the original."""
+        runtime, reference = runtime_of(path), self.reference
+        try:
+            self._save(path, precision)
+            export = ExportedPredictor(
+                path, runtime, None if runtime == "openvino" else self.device
+            )
+            return reference.agreement(export), export
+        except Exception as error:  # the tracer's and the runtimes' errors share no narrower class
+            cause = (error.__cause__ or error) if isinstance(error, UnreadableExport) else error
+            if isinstance(cause, SkyshiftError | OSError):
+                raise
+            raise SkyshiftError(
+                f"{self.source}: cannot be exported for {runtime} in {precision} "
+                f"({last_line(cause)}). Check that the disk has room; otherwise choose another "
+                "format or --precision, or run it on torch."
+            ) from error
+
+    def _save(self, path: Path, precision: str) -> None:
         (graph, header), runtime = self._graph, runtime_of(path)
         header = header.model_copy(update={"precision": precision})
         if precision == "int8":
@@ -94,16 +111,9 @@ class Exporter:
         content = graph.SerializeToString()
         if runtime == "openvino":
             openvino = open_vino.library()
-            try:
-                openvino.save_model(openvino.Core().read_model(content), path, precision == "fp16")
-            except RuntimeError as error:
-                raise SkyshiftError(
-                    f"OpenVINO could not write this model in {path.parent} ({str(error)[-200:]}). "
-                    "Check that the disk has room, or export to .onnx."
-                ) from error
+            openvino.save_model(openvino.Core().read_model(content), path, precision == "fp16")
         elif runtime == "tensorrt":
             path.write_bytes(build_engine(content, header, self.device))
             tensor_rt.sidecar(path).write_text(header.model_dump_json(indent=2), encoding="utf-8")
         else:
             path.write_bytes(content)
-        return ExportedPredictor(path, runtime, None if runtime == "openvino" else self.device)

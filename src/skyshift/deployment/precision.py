@@ -73,7 +73,7 @@ def in_fp16(model: Any) -> Any:
 
 def in_int8(model: Any, header: Header, views: Sequence[View], tensorrt: bool) -> Any:
     """With Q/DQ nodes, for the ranges that `views` reach and each output channel's weights."""
-    feeds = (network_inputs(view.pixels[None], header, *view.told) for view in views)
+    feeds = (network_inputs(view.pixels[None], header, view.altitude_m) for view in views)
     with _quantiser() as quantization, TemporaryDirectory() as folder:
         onnx, plain, quantised = import_module("onnx"), Path(folder, "a"), Path(folder, "b.onnx")
         quantization.quant_pre_process(copy.deepcopy(model), plain, skip_symbolic_shape=True)

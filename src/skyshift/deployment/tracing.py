@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from skyshift.errors import SkyshiftError, require
+from skyshift.errors import require
 from skyshift.inference.runtimes.network import ALTITUDE, IMAGES, OUTPUTS, Header
 from skyshift.models.interface import Detector
 from skyshift.models.storage import StoredModel
@@ -34,24 +34,18 @@ def trace(stored: StoredModel) -> tuple[Any, Header]:
     axes = {name: {0: "batch", 1: "candidates"} for name in OUTPUTS} | {ALTITUDE: {0: "batch"}}
     axes[IMAGES] = {0: "batch", 1: "height", 2: "width"}
     written: Any = io.BytesIO()
-    try:
-        # The tracer takes under a second, which lets `detect` export by itself. What it warns of,
-        # a size that it has fixed, is found by the check on images of other sizes.
-        with warnings.catch_warnings(action="ignore"), torch.no_grad():
-            torch.onnx.export(
-                _FromBytes(stored.detector).eval(),
-                tuple(inputs.values()),
-                written,
-                input_names=list(inputs),
-                output_names=list(OUTPUTS),
-                dynamic_axes=axes,
-                opset_version=OPSET,
-                dynamo=False,
-            )
-    except RuntimeError as error:
-        raise SkyshiftError(
-            f"The backbone {stored.spec.backbone} cannot be exported ({str(error)[:200]}). "
-            "Run this model with --runtime torch, or train with another --backbone."
-        ) from error
+    # The tracer takes under a second, which lets `detect` export by itself. What it warns of,
+    # a size that it has fixed, is found by the check on images of other sizes.
+    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+        torch.onnx.export(
+            _FromBytes(stored.detector).eval(),
+            tuple(inputs.values()),
+            written,
+            input_names=list(inputs),
+            output_names=list(OUTPUTS),
+            dynamic_axes=axes,
+            opset_version=OPSET,
+            dynamo=False,
+        )
     header = Header(size_multiple=multiple, **stored.card.model_dump())
     return onnx.load_from_string(written.getvalue()), header

@@ -18,13 +18,14 @@ TRIES = 4
 @dataclass(frozen=True)
 class View:
     pixels: Pixels
-    told: tuple[float, ...]
-    """The altitude, if the model takes one."""
+    altitude_m: float | None = None
+    """Only for a conditioned model."""
 
 
 def pick_views(model: Model, samples: Sequence[Sample], count: int) -> list[View]:
     """Up to `count`, at the model's resolution, from all over the samples and all over each."""
-    random, views = np.random.default_rng(0), []
+    random = np.random.default_rng(0)
+    views: list[View] = []
     chosen = random.permutation(len(samples))[:count]
     for index in chosen:
         sample = samples[index]
@@ -34,12 +35,10 @@ def pick_views(model: Model, samples: Sequence[Sample], count: int) -> list[View
         wanted = min(count // len(chosen), -(-size[0] * size[1] // SIDE**2))
         goal = len(views) + wanted
         # Much of a raster may be nodata.
-        for x, y in random.integers(size - sides + 1, size=(TRIES * wanted, 2)).tolist():
-            if (
-                len(views) < goal
-                and (pixels := image.read((x, y, x + sides[0], y + sides[1]))).any()
-            ):
-                views.append(View(pixels, told))
+        for x, y in (random.random((TRIES * wanted, 2)) * (size - sides + 1)).astype(int).tolist():
+            window = x, y, x + int(sides[0]), y + int(sides[1])
+            if len(views) < goal and (pixels := image.read(window)).any():
+                views.append(View(pixels, *told))
     if not views:
         raise SkyshiftError(f"{samples[0].image.path}: is all black. Give other imagery as --data.")
     return views

@@ -23,7 +23,7 @@ from skyshift.inference.runtimes.network import threads
 from skyshift.workflows.export_inputs import ANY_ALTITUDE_M, read_imagery
 from skyshift.workflows.load import load
 
-VIEWS = 3
+VIEWS, MOST_VIEWS_SEARCHED = 2, 16
 LEAST_PIXELS, PIXELS_A_CORE = 50e6, 25e6
 """A job this long saves more than its export costs."""
 START_UP = 1.5
@@ -102,8 +102,15 @@ def fastest_export(
 def _exporter(
     model: Path, original: Model, samples: Sequence[Sample], device: str | None
 ) -> Exporter:
-    views = pick_views(Model(original.predictor, altitude_m=ANY_ALTITUDE_M), samples, VIEWS)
-    return Exporter(model, original.predictor, views, device)
+    """One that checks on a few tiles, with objects in them if a short search finds any."""
+    told = Model(original.predictor, altitude_m=ANY_ALTITUDE_M)
+    for count in (VIEWS, MOST_VIEWS_SEARCHED):
+        views = pick_views(told, samples, count)
+        objects = [len(told.detect(view.pixels, altitude_m=view.altitude_m)) for view in views]
+        if any(objects):
+            break
+    best = sorted(range(len(views)), key=objects.__getitem__, reverse=True)[:VIEWS]
+    return Exporter(model, original.predictor, [views[index] for index in best], device)
 
 
 def _race(exporter: Exporter, paths: dict[Path, str], cache: CachedExports) -> dict[str, float]:
@@ -118,7 +125,7 @@ def _race(exporter: Exporter, paths: dict[Path, str], cache: CachedExports) -> d
                 del predictors[path.name]
                 path.unlink()
     seconds = {
-        name: min(seconds_each([partial(each.predict, view.pixels[None], 1, *view.told)] * 3))
+        name: min(seconds_each([partial(each.predict, view.pixels[None], 1, view.altitude_m)] * 3))
         for name, each in predictors.items()
     }
     cache.record(seconds)

@@ -12,7 +12,8 @@ import numpy as np
 
 from skyshift.console import note
 from skyshift.data.altitude_bands import check_altitude
-from skyshift.data.dataset import Dataset
+from skyshift.data.dataset import Dataset, Sample
+from skyshift.data.imagery.memory import ArrayImage
 from skyshift.data.unlabelled import existing
 from skyshift.deployment.checking import TOLERANCES
 from skyshift.deployment.exporting import CHECKED_VIEWS, SUFFIXES, Exporter, files_of
@@ -101,13 +102,14 @@ def profile(
             f"to {LONGEST_SIDE} px a side."
         )
     imagery = read_imagery(source, data, gsd_m, "test")
-    given = load(source, device=device, runtime=None)
+    given = load(source, device=device)
     if not can_be_exported(source, given) and runtime:
         given = load(source, device=device, runtime=runtime)
     original = with_altitude(given, imagery, altitude_m)
     views = pick_views(original, imagery.samples, CHECKED_VIEWS + CALIBRATION_VIEWS)
     labelled = data is not None and any(len(sample.boxes) for sample in imagery.samples)
-    truth = _truth(original, imagery, labelled, limit)
+    chosen = _spread(imagery, limit) if labelled else _model_labelled(original, views[:limit])
+    truth = chosen if any(len(sample.boxes) for sample in chosen.samples) else None
     scoring = {"classes": classes if labelled else None, "altitude_m": original.altitude_m}
     measure = partial(_measure, _frames(views, size), frames, truth, scoring, device)
     files = files_of(source) if is_exported(source) else (weights_of(source),)
@@ -134,28 +136,32 @@ def _exports(
                     continue
                 path = Path(folder, precision + SUFFIXES[runtime])
                 try:
-                    predictor = exporter.write(path, precision)
+                    agreement, predictor = exporter.write(path, precision)
                 except SkyshiftError as error:
                     if only_runtime == runtime:
                         raise
                     note(f"Leaving out {runtime} in {precision}. {error}")
                     continue
-                difference = exporter.reference.agreement(predictor).difference
-                yield predictor, files_of(path), difference <= TOLERANCES[precision]
+                yield predictor, files_of(path), agreement.difference <= TOLERANCES[precision]
 
 
-def _truth(original: Model, imagery: Dataset, labelled: bool, limit: int) -> Dataset | None:
-    """Images from all over the data, with their labels or else with the original's detections."""
-    samples = [sample for sample in imagery.samples if sample.labelled or not labelled]
-    spread = np.linspace(0, len(samples) - 1, min(limit, len(samples))).round().astype(int)
-    samples = [samples[index] for index in spread]
-    if not labelled:
-        samples = [
-            replace(s, labelled=True, boxes=d.boxes, classes=d.classes, areas=None, corners=None)
-            for s, d in zip(samples, original.detect_samples(samples), strict=True)
-        ]
-        imagery = Dataset((), original.card.classes)
-    return replace(imagery, samples=samples) if any(len(s.boxes) for s in samples) else None
+def _spread(data: Dataset, limit: int) -> Dataset:
+    """Labelled images from all over the data."""
+    samples = [sample for sample in data.samples if sample.labelled]
+    places = np.linspace(0, len(samples) - 1, min(limit, len(samples))).round().astype(int)
+    return replace(data, samples=[samples[index] for index in places])
+
+
+def _model_labelled(model: Model, views: Sequence[View]) -> Dataset:
+    samples = []
+    for index, view in enumerate(views):
+        image, found = (
+            ArrayImage(view.pixels),
+            model.detect(view.pixels, altitude_m=view.altitude_m),
+        )
+        labels = found.boxes, found.classes
+        samples.append(Sample(str(index), image, True, *labels, altitude_m=view.altitude_m))
+    return Dataset(samples, model.card.classes)
 
 
 def _frames(views: Sequence[View], size: tuple[int, int]) -> list[View]:
@@ -164,9 +170,8 @@ def _frames(views: Sequence[View], size: tuple[int, int]) -> list[View]:
     frames = []
     for view in views[:DISTINCT_FRAMES]:
         down, across = np.ceil(np.divide((height, width), view.pixels.shape[:2])).astype(int)
-        frames.append(
-            View(np.tile(view.pixels, (down, across, 1))[:height, :width].copy(), view.told)
-        )
+        pixels = np.tile(view.pixels, (down, across, 1))[:height, :width]
+        frames.append(replace(view, pixels=pixels.copy()))
     return frames
 
 
@@ -186,7 +191,7 @@ def _measure(
         runtime, precision, place = "torch", "fp32", predictor.device.type
     note(f"Measuring {runtime} in {precision}.")
     model = Model(predictor)
-    calls = [partial(model.detect, f.pixels, altitude_m=next(iter(f.told), None)) for f in frames]
+    calls = [partial(model.detect, f.pixels, altitude_m=f.altitude_m) for f in frames]
     seconds_each(calls[:1] * WARM_UP)
     with power_readings(gpu_index(device) if place == "cuda" else None) as readings:
         seconds = seconds_each([calls[index % len(calls)] for index in range(count)])

@@ -17,6 +17,10 @@ OUTPUTS = ("boxes", "scores")
 Precision = Literal["fp32", "fp16", "int8"]
 
 
+class UnreadableExport(SkyshiftError):
+    """Its runtime cannot open the file."""
+
+
 class Header(ModelCard, frozen=True):
     precision: Precision = "fp32"
     size_multiple: PositiveInt
@@ -38,10 +42,14 @@ def parse_header(path: Path, text: str | None) -> Header:
         raise unreadable(path, "it has no header of this version") from error
 
 
-def unreadable(path: Path, cause: object) -> SkyshiftError:
-    last = str(cause).strip().splitlines() or [""]
-    return SkyshiftError(
-        f"{path}: damaged, or not written by `skyshift export` ({last[-1][:200]}). "
+def last_line(cause: object) -> str:
+    """Where a runtime's long error says what is wrong."""
+    return str(cause).strip().rpartition("\n")[2][-200:]
+
+
+def unreadable(path: Path, cause: object) -> UnreadableExport:
+    return UnreadableExport(
+        f"{path}: damaged, or not written by `skyshift export` ({last_line(cause)}). "
         "Copy it again with any file beside it of the same name, or export it again."
     )
 
