@@ -19,6 +19,7 @@ from skyshift.reports.agenda_report import strips
 from skyshift.reports.pages import percent
 from skyshift.synthesis.diffusion import chips, sampling
 from skyshift.synthesis.diffusion.prompts import Kind
+from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.workflows.agenda_inputs import read_domains
 from skyshift.workflows.agenda_settings import agenda_settings, as_file
 from skyshift.workflows.agenda_stages import WEIGHTS, Agenda
@@ -80,7 +81,8 @@ def main() -> None:
 
     def baseline(name: str, **options) -> Path:
         """The run of benchmarks/accuracy.py if it is there, or else one of our own."""
-        for run in (args.work / "region/yolo/seed-0" / name, work / name):
+        own = Stage.plan(work, name, training=settings.training).folder
+        for run in (args.work / "region/yolo/seed-0" / name, own):
             if (run / "model.safetensors").exists():
                 return run
         with as_file(settings.training) as config:

@@ -94,9 +94,14 @@ def test_a_few_labels_label_the_rest_and_reviewed_images_come_back(job, model, m
 
     labeller = next(Path("out/stages").glob("labeller-*/run"))
     again = generate(
-        model, count=4, labeller=labeller, labels=result.review, threshold=0.5, by_kind=True
+        model,
+        count=4,
+        labeller=labeller,
+        labels=["mine", result.review],
+        threshold=0.5,
+        by_kind=True,
     )
-    assert (again.labelled, again.doubtful) == (3, 1) and result.review.exists()
+    assert (again.labelled, again.doubtful) == (4, 0) and result.review.exists()
     kinds = {row["image"]: row["kind"] for row in recorded()}
     data = read_dataset(again.dataset)
     assert all(data.classes[s.classes[0]] == kinds[s.name] for s in data.samples)

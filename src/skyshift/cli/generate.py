@@ -33,7 +33,9 @@ def prompts(
     labeller: Annotated[
         Path | None, Option(help="A model to label with, or labelled data to train one on.")
     ] = None,
-    labels: Annotated[Path | None, Option(help="Your labels of some of the images.")] = None,
+    labels: Annotated[
+        list[Path] | None, Option(help="Your labels of some of the images. May be repeated.")
+    ] = None,
     threshold: Annotated[
         float | None, Option(help="The lowest score of a label. Default: the labeller's own.")
     ] = None,

@@ -107,8 +107,9 @@ def generate_agenda(
     if any(name.endswith("detector") for name in left):
         build_detector(DetectorSpec(**settings.training["detector"]), 1, download=True)
 
-    for path in (*stages_in(out / "stages"), out / "dataset", out / MODEL_FILE) * overwrite:
-        remove(path)
+    if overwrite:
+        for path in (*stages_in(out / "stages"), out / "dataset", out / MODEL_FILE):
+            remove(path)
     write_text(out / SETTINGS_FILE, tomli_w.dumps(settings.model_dump(exclude_none=True)))
     try:
         for name in left:

@@ -30,6 +30,13 @@ from skyshift.workflows.load import load
 WEIGHTS, FOUND, LATENTS = "weights.safetensors", "found.jsonl", "latents.npy"
 LOWEST_SCORE = 0.005
 PEAK_CHIPS = 200
+NO_CHIPS = (
+    ("has no chip without objects", "Add images with room for empty"),
+    ("has no chip with an object", "Add labelled"),
+    ("the areas flagged no are too small", "Flag"),
+    ("the source detector finds nothing in the wide areas flagged yes", "Flag"),
+)
+"""For each `Kind`, why there can be none, and the mend."""
 
 
 class Agenda:
@@ -62,12 +69,10 @@ class Agenda:
         cuts = [*chips.labelled_cuts(source, *how), chips.vacant_cuts(target, *how)]
         cuts.append(chips.occupied_cuts(target, *how, self._locate))
         by_kind = dict(zip(Kind, cuts, strict=True))
-        for kind in (kind for kind in Kind if not by_kind[kind]):
-            file = self.domains.presence if kind & 2 else self.domains.source.path or "The source"
-            raise SkyshiftError(
-                f"{file}: gives no chip of {side} px {'with' if kind & 1 else 'without'} objects. "
-                f"{'Flag' if kind & 2 else 'Add'} some, or --set chips.side."
-            )
+        for kind, (cause, mend) in zip(Kind, NO_CHIPS, strict=True):
+            if not by_kind[kind]:
+                file = self.domains.presence if kind & 2 else self.domains.source.path
+                raise SkyshiftError(f"{file or 'The source'}: {cause}. {mend} chips of {side} px.")
         chips.write_chips(by_kind, side, stage.folder)
         return {kind.slug: len(chosen) for kind, chosen in by_kind.items()}
 
@@ -84,9 +89,8 @@ class Agenda:
         if earlier := tuning.TUNING_STAGES[: tuning.TUNING_STAGES.index(name)]:
             self.generator.restore(self.stages[earlier[-1]].folder / WEIGHTS)
         latents = np.load(cached.folder / LATENTS, "r") if cached else None
-        losses = tuning.Tuning(self.generator, name, self.settings, self._cut, latents).run(
-            stage.checkpoint
-        )
+        lessons = tuning.Tuning(self.generator, name, self.settings, self._cut, latents)
+        losses = lessons.run(stage.checkpoint)
         self.generator.save(stage.folder / WEIGHTS)
         return {"losses": losses}
 
@@ -142,15 +146,13 @@ class Agenda:
                 (v == refinement.TRUE) | (f.scores >= best)
                 for f, v in zip(found, verdicts, strict=True)
             ]
-        kept, journal = (
-            [each[k] for each, k in zip(found, keep, strict=True)],
-            Journal(stage.folder / FOUND),
-        )
+        kept = [each[chosen] for each, chosen in zip(found, keep, strict=True)]
         if not any(map(len, kept)):
             raise SkyshiftError(
                 f"{stage.folder}: no label is left on the generated target chips. Look at their "
                 "maps in report.html; then tune for longer, or --set a low labels.fixed."
             )
+        journal = Journal(stage.folder / FOUND)
         for sample, each in zip(samples, kept, strict=True):
             journal.add(sample.name, each)
         doubtful = int(sum((each == refinement.DOUBTFUL).sum() for each in verdicts))
@@ -161,13 +163,8 @@ class Agenda:
         if self.settings.final == "synthetic":
             self._train(stage, synthetic)
         else:
-            self._train(
-                stage,
-                domains.source,
-                domains.target,
-                target_labels=synthetic,
-                presence=domains.presence,
-            )
+            real = domains.source, domains.target
+            self._train(stage, *real, target_labels=synthetic, presence=domains.presence)
 
     def generated(self, kind: Kind, maps: bool = False) -> list[Sample]:
         folder, size = self.stages["images"].folder, (self.settings.chips.side,) * 2

@@ -11,4 +11,4 @@ def generate(method: str, *data: Any, **options: Any) -> Any:
     """`generate("prompts", ...)` is `generate_prompts`, and `"agenda"` is `generate_agenda`."""
     if method not in ("prompts", "agenda"):
         raise SkyshiftError(f"Cannot generate by {method!r}. Use prompts or agenda.")
-    return (generate_prompts if method == "prompts" else generate_agenda)(*data, **options)  # type: ignore[operator]
+    return (generate_prompts if method == "prompts" else generate_agenda)(*data, **options)

@@ -1,5 +1,6 @@
 """Label generated images with a detector, and set the doubtful ones aside for review."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -12,7 +13,6 @@ from skyshift.data.dataset import ANY_CLASS, Dataset, Sample
 from skyshift.data.listing import stem_of
 from skyshift.data.reading import read_dataset
 from skyshift.data.review import on_target, write_for_review
-from skyshift.data.text import some
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.synthesis.diffusion.labelling import detect_all, doubt_band, judged
@@ -31,20 +31,17 @@ class Labelling:
         self,
         out: Path,
         labeller: Data | None,
-        labels: Data | None,
+        labels: Sequence[Data],
         config: StrPath | None,
         device: str,
     ) -> None:
         self.out, self.labeller, self.config, self.device = out, labeller, config, device
         self.settings = resolve_settings(config, device != "cpu", method="source")
         self.inputs = None if labeller is None else read_inputs(labeller)
-        if labels is not None and not isinstance(labels, Dataset):
-            labels = read_dataset(labels, partly_labelled=True, use=None)
-        if labels is not None and not any(sample.labelled for sample in labels.samples):
-            raise SkyshiftError(f"{labels.path}: has no labels. Give --labels their file.")
-        if labels and self.inputs:
-            labels = match_classes(labels, self.inputs.card.classes)
-        self.labels = labels
+        read = [_read_labels(data) for data in labels]
+        named = tuple(dict.fromkeys(name for data in read for name in data.classes))
+        self.classes = self.inputs.card.classes if self.inputs else named
+        self.labels = [match_classes(data, self.classes) for data in read]
 
     def run(
         self, images: Dataset, threshold: float | None, kinds: dict[str, str] | None
@@ -59,7 +56,8 @@ class Labelling:
             images=fingerprint(images), own=own and fingerprint(own), by_kind=bool(kinds),
         )  # fmt: skip
         stage.start()
-        sure, doubtful = list(own.samples if own else ()), []
+        sure = list(own.samples if own else ())
+        doubtful: list[Sample] = []
         taken = {sample.name for sample in sure}
         left = [sample for sample in images.samples if sample.name not in taken]
         found = detect_all(model, left, doubt_band(threshold)[0], stage.folder / "found.jsonl")
@@ -75,39 +73,41 @@ class Labelling:
             review = result["review"] = self.out / stage.folder.name.replace("labels", "review")
             if not review.exists():
                 for sentence in write_for_review(Dataset(doubtful, model.card.classes), review):
-                    note(f"{sentence} Then repeat this command with --labels and that file.")
+                    note(f"{sentence} Then repeat this command, and add that file as --labels.")
         return result
 
     def _own_labels(self, images: Dataset) -> Dataset | None:
-        """The user's labels, on the generated images themselves."""
-        if self.labels is None:
-            return None
-        by_stem = {stem_of(sample.name): sample for sample in images.samples}
-        samples, strangers = {}, []
-        for sample in on_target(self.labels, images).samples:
-            image = by_stem.get(stem_of((sample.image.path or Path(sample.name)).name))
-            if sample.labelled and image and image.image.size == sample.image.size:
+        """The user's labels, on the generated images themselves. Later files win."""
+        by_stem, samples = {stem_of(sample.name): sample for sample in images.samples}, {}
+        for labels in self.labels:
+            for sample in on_target(labels, images).samples:
+                own = by_stem.get(stem_of((sample.image.path or Path(sample.name)).name))
+                if own is None or own.image.size != sample.image.size:
+                    raise SkyshiftError(
+                        f"{labels.path}: {sample.name} is not among the images in "
+                        f"{self.out / 'images'}. Give other labelled data as --labeller."
+                    )
                 bare = replace(sample, id=None, split=None)
-                samples[image.name] = replace(bare, name=image.name, image=image.image)
-            elif sample.labelled:
-                strangers.append(sample.name)
-        if strangers:
-            raise SkyshiftError(
-                f"{self.labels.path}: labels {some(strangers)}, which is not among the images in "
-                f"{self.out / 'images'} at that size. Give other labelled data as --labeller."
-            )
-        return replace(self.labels, samples=list(samples.values()))
+                samples[own.name] = replace(bare, name=own.name, image=own.image)
+        return Dataset(list(samples.values()), self.classes) if samples else None
 
     def _detector(self, own: Dataset | None) -> Path:
         if self.inputs and self.inputs.model:
             return Path(self.labeller)  # type: ignore[arg-type]
-        first, *more = filter(None, (self.inputs and self.inputs.source, own))
+        first, *more = filter(None, (self.inputs.source if self.inputs else None, own))
         data = [fingerprint(part) for part in (first, *more)]
         stage = Stage.plan(self.out / "stages", "labeller", data=data, settings=self.settings)
         stage.start()
         target_labels = more[0] if more else None
         train_in(stage, first, target_labels=target_labels, config=self.config, device=self.device)
         return run_of(stage)
+
+
+def _read_labels(data: Data) -> Dataset:
+    read = data if isinstance(data, Dataset) else read_dataset(data, partly_labelled=True, use=None)
+    if not (labelled := [sample for sample in read.samples if sample.labelled]):
+        raise SkyshiftError(f"{read.path}: has no labels. Give --labels their file or folder.")
+    return replace(read, samples=labelled)
 
 
 def _by_kind(dataset: Dataset, kinds: dict[str, str]) -> Dataset:

@@ -51,7 +51,7 @@ class Generated:
         lines = [f"Generated {counted(self.images, 'image')}."]
         if self.dataset:
             found = f"{counted(self.objects, 'object')} in {counted(self.labelled, 'image')}"
-            lines.append(f"Model-labelled, {found}: {self.dataset}")
+            lines.append(f"{found}, model-labelled apart from any --labels: {self.dataset}")
         if self.review:
             lines.append(f"Doubtful, {counted(self.doubtful, 'image')} to review: {self.review}")
         if len(lines) == 1:
@@ -72,7 +72,7 @@ def generate_prompts(
     batch: int = 4,
     seed: int = 0,
     labeller: Data | None = None,
-    labels: Data | None = None,
+    labels: Data | list[Data] | None = None,
     threshold: float | None = None,
     by_kind: bool = False,
     config: StrPath | None = None,
@@ -87,18 +87,17 @@ def generate_prompts(
     """
     options = validated(Options, dict(locals()), None, "generate")
     model = model or DEFAULT_MODEL
+    own = labels if isinstance(labels, list) else [labels] if labels else []
     out, chosen, file = Path(out), pick_device(device), existing(vocabulary or SHIPS)
     words = validated(Vocabulary, read_toml(file), file, "generate")
     if variant == "random" and not words.optional:
         raise SkyshiftError(f"{file}: has no [optional] groups. Add some, or use --variant zero.")
     record = options.model_dump(exclude={"count", "batch", "threshold"})
     record |= {"model": identity_of(str(model)), "vocabulary": words.model_dump()}
-    check_output(out, True, paths_of(model, labeller, labels, vocabulary) if overwrite else ())
+    check_output(out, True, paths_of(model, labeller, *own, vocabulary) if overwrite else ())
     made = _count_made(out, record, overwrite)
     prompts = [words.prompt(seed, i, variant == "random") for i in range(max(count, made))]
-    labelling = None
-    if labeller is not None or labels is not None:
-        labelling = Labelling(out, labeller, labels, config, str(chosen))
+    labelling = Labelling(out, labeller, own, config, str(chosen)) if labeller or own else None
 
     left = [p for p in prompts[:count] if overwrite or not (out / "images" / p.name).exists()]
     pipeline = open_model(str(model), chosen) if left else None

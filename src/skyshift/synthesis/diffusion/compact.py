@@ -1,6 +1,7 @@
 """The parts of a small generator that is trained from scratch on the user's chips."""
 
 import math
+from typing import Any
 
 import torch
 from diffusers import DDPMScheduler, UNet2DConditionModel
@@ -39,7 +40,7 @@ def compact_text(names: Names) -> tuple[WordEncoder, Speller]:
 
 def compact_unet(resolution: int) -> UNet2DConditionModel:
     """Attention lies where a place already sees a whole object: at strides of 16 and 8 px."""
-    unet = UNet2DConditionModel(
+    unet: Any = UNet2DConditionModel(
         sample_size=resolution // PATCH,
         in_channels=3 * PATCH**2,
         out_channels=3 * PATCH**2,

@@ -9,6 +9,7 @@ import numpy as np
 import psutil
 import torch
 
+from skyshift.errors import SkyshiftError
 from skyshift.synthesis.diffusion.chips import Chips
 from skyshift.synthesis.diffusion.generator import Generator
 from skyshift.synthesis.diffusion.prompts import Kind
@@ -47,7 +48,13 @@ def estimate(generator: Generator, settings: AgendaSettings, stages: list[str]) 
     def seconds_an_image(work: Callable[[], object]) -> float:
         for _ in range(2):  # the first pass also sets things up
             started = time.perf_counter()
-            work()
+            try:
+                work()
+            except torch.OutOfMemoryError as error:
+                raise SkyshiftError(
+                    f"{device} has too little memory for {count} images at once. Try --lora 16, "
+                    "or --set memory.at_once=1."
+                ) from error
             torch.ones(1, device=device).item()  # waits for a GPU
         return (time.perf_counter() - started) / count
 

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Iterable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -39,19 +40,19 @@ def fit(
     weights = {name: weight for name, weight in module.named_parameters() if weight.requires_grad}
     device = next(module.parameters()).device
     half = fast_dtype(device) == torch.float16
-    optimisers = (
+    optimisers: list[torch.optim.Optimizer] = (
         make_optimisers(module, rate, rate, torch.float32 if half else fast_dtype(device))
         if from_scratch
         else [torch.optim.AdamW(weights.values(), rate, fused=True)]
     )
     scaler = torch.GradScaler(device.type, enabled=half)
-    stateful = [*optimisers, scaler]
+    stateful: list[Any] = [*optimisers, scaler]
     history: list[float] = []
     if checkpoint.exists():
         state = load_checkpoint(checkpoint)
         module.load_state_dict(state.pop("weights"), strict=False)
         for part, saved in zip(stateful, state.pop("optimisers"), strict=True):
-            part.load_state_dict(saved)  # type: ignore[attr-defined]
+            part.load_state_dict(saved)
         history = state["history"]
         note(f"Resuming {title} at step {len(history)} of {steps}.")
     due, dropped = time.monotonic() + CHECKPOINT_SECONDS, 0
@@ -73,7 +74,7 @@ def fit(
         if (dropped := 0 if finite else dropped + 1) >= min(MOST_DROPPED_IN_A_ROW, steps):
             raise SkyshiftError(f"{title} diverged: no finite loss. Lower {title}.rate.")
         if (now := time.monotonic()) > due:
-            states = [part.state_dict() for part in stateful]  # type: ignore[attr-defined]
+            states = [part.state_dict() for part in stateful]
             tensors = {name: weight.detach() for name, weight in weights.items()}
             save_checkpoint(
                 {"weights": tensors, "optimisers": states, "history": history}, checkpoint

@@ -83,8 +83,9 @@ def refine(
             return net((as_tensor(np.stack(batch), device) - mean) / spread)[:, 0].float()
 
     def losses(rng: np.random.Generator) -> Iterator[Tensor]:
-        truths = np.arange(settings.batch) % 2
-        batch = [np.rot90(crops[t][rng.integers(len(crops[t]))], rng.integers(4)) for t in truths]
+        truths = [index % 2 for index in range(settings.batch)]
+        chosen = (crops[truth][rng.integers(len(crops[truth]))] for truth in truths)
+        batch = [np.rot90(crop, int(rng.integers(4))) for crop in chosen]
         yield binary_cross_entropy_with_logits(logits(batch), torch.tensor(truths).to(mean))
 
     steps = math.ceil(settings.epochs * (len(crops[TRUE]) + len(crops[FALSE])) / settings.batch)

@@ -33,16 +33,18 @@ def denoise(
     latents = torch.stack([torch.randn(generator.latent_shape, generator=r) for r in randoms])
     scheduler.set_timesteps(settings.steps, device=device)
     latents = latents.to(device) * scheduler.init_noise_sigma
-    against = kind ^ 1 if settings.contrast else EMPTY
-    text = generator.embed(learned=True)[[against, int(kind)]].repeat_interleave(len(seeds), 0)
+    prompts = [EMPTY, int(kind)]
+    if settings.contrast:
+        # Guidance away from objects would wipe all structure from an empty chip.
+        prompts = sorted({kind & 2, int(kind)})
+    text = generator.embed(learned=True)[prompts].repeat_interleave(len(seeds), 0)
     is_random = "generator" in inspect.signature(scheduler.step).parameters
+    options = {"generator": randoms} if is_random else {}
     for time in scheduler.timesteps:
-        noisy = scheduler.scale_model_input(torch.cat([latents, latents]), time)
-        unprompted, prompted = generator.predict(noisy, time, text).chunk(2)
-        guided = unprompted + settings.guidance * (prompted - unprompted)
-        latents = scheduler.step(
-            guided, time, latents, **{"generator": randoms} if is_random else {}
-        )[0]
+        noisy = scheduler.scale_model_input(torch.cat([latents] * len(prompts)), time)
+        halves = generator.predict(noisy, time, text).chunk(len(prompts))
+        guided = halves[0] + settings.guidance * (halves[-1] - halves[0])
+        latents = scheduler.step(guided, time, latents, **options)[0]
     return generator.decode(latents)
 
 

@@ -65,7 +65,7 @@ class ImageSettings(BaseModel, frozen=True, extra="forbid"):
     steps: int = Field(default=20, ge=2, le=500)
     guidance: float = Field(default=7.5, ge=1)
     contrast: bool = False
-    """Guide away from the same place without objects (or with), not from the empty prompt."""
+    """Guide away from the same place without objects, not from the empty prompt."""
 
 
 class LabelSettings(BaseModel, frozen=True, extra="forbid"):
@@ -120,7 +120,7 @@ COMPACT: dict[str, Any] = {
     "tokens": {"steps": 2500, "batch": 16, "rate": 2e-3},
     "refit": {"steps": 1000, "batch": 16, "rate": 1e-3},
     "losses": {"snr_gamma": 0.5, "grounding": 0.1},
-    "images": {"count": 2000, "guidance": 4.0, "contrast": True},
+    "images": {"count": 2000, "guidance": 3.0, "contrast": True},
     # A small generator sometimes draws no object where it was asked for one.
     "labels": {"trust_top": False},
     "classifier": {"epochs": 8, "batch": 64},

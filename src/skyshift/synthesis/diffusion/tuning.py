@@ -1,7 +1,7 @@
 """What the three tuning stages teach the generator."""
 
 from collections.abc import Iterator
-from contextlib import nullcontext
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -84,7 +84,7 @@ class Tuning:
             clean = self._latents(chosen[part])
             noise = self._tensor(rng.standard_normal(clean.shape, np.float32))
             kept = generator.scheduler.alphas_cumprod.to(generator.device)[times]
-            watching = (
+            watching: AbstractContextManager[dict[str, Tensor]] = (
                 capturing(generator.unet, generator.words[int(learned)][kinds], middle=True)
                 if learned or weights.grounding
                 else nullcontext({})
