@@ -159,6 +159,7 @@ def test_bad_requests_are_refused(run, exported, scenes, tmp_path):
 
 LIGHT = """
 import os, sys
+os.environ.pop("ORT_DISABLE_TELEMETRY", None)
 sys.modules.update(dict.fromkeys(["torch", "timm", "accelerate", "onnx", "matplotlib", "jinja2"]))
 import skyshift
 for runtime in ("onnxruntime", "openvino"):

@@ -82,7 +82,7 @@ def in_int8(model: Any, header: Header, views: Sequence[View], tensorrt: bool) -
             model,
             quantised,
             SimpleNamespace(get_next=lambda: next(feeds, None)),
-            nodes_to_quantize=list(_body(model.graph)),
+            nodes_to_quantize=_convolutional(model.graph),
             per_channel=True,
             activation_type=quantization.QuantType["QInt8" if tensorrt else "QUInt8"],
             **(FOR_TENSORRT if tensorrt else FOR_CPUS),
@@ -105,6 +105,19 @@ def _body(graph: Any) -> set[str]:
         if leads or node.op_type == "Conv":
             needed.update(node.input)
     return body
+
+
+def _convolutional(graph: Any) -> list[str]:
+    """The body's convolutions and what joins them. A transformer's sums are too wide for 8 bits."""
+    body, names = _body(graph), []
+    results: set[str] = set()
+    for node in graph.node:
+        operands = node.input[: 2 if node.op_type == "Add" else 1]
+        joins = node.op_type in _BETWEEN and results.issuperset(operands)
+        if node.name in body and (joins or node.op_type == "Conv"):
+            names.append(node.name)
+            results.update(node.output)
+    return names
 
 
 @contextmanager
