@@ -15,7 +15,7 @@ from skyshift.data.presence import presence_from_labels, write_presence
 from skyshift.data.reading import read_dataset
 from skyshift.workflows.run_inputs import Inputs, read_inputs
 
-PERCENTAGES, SUGGESTED = (1, 5, 10, 100), (9, 18)
+PERCENTAGES, SUGGESTED = (1, 5, 10, 100), (9,)
 
 
 def scored(inputs: Inputs, data: Path, work: Path, name: str) -> float:

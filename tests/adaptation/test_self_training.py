@@ -129,6 +129,8 @@ def test_vetting_gives_the_best_scores_to_what_looks_like_the_labelled_objects(m
     nothing, vetted = vetter.reorder([scene, scene], [Detections(), found])
     assert vetted.scores[::2].min() > vetted.scores[1::2].max()
     assert sorted(vetted.scores) == sorted(found.scores) and len(nothing) == 0
+    tiny = replace(found, boxes=found.boxes + np.array([5, 5, -5, -5]))
+    assert np.array_equal(vetter.reorder([scene], [tiny])[0].scores, tiny.scores)
 
 
 def test_a_survey_is_bounded_and_spread_over_large_images():

@@ -28,6 +28,8 @@ SIDE = 70
 CONTEXT, LEAST_VIEW = 1.6, 28
 MOST_EXAMPLES, MOST_VETTED = 1500, 5000
 FEWEST_EXAMPLES = 5
+SHORTEST = 20
+"""Smaller objects are blobs to DINOv2, and its opinion of them does harm."""
 
 
 def load_encoder() -> torch.nn.Module:
@@ -71,6 +73,10 @@ class Vetter:
         scores, ends = everything.scores.copy(), np.cumsum([len(part) for part in found])[:-1]
         vetted = np.zeros(len(scores), bool)
         vetted[np.argsort(-scores)[:MOST_VETTED]] = True
+        lengths = (everything.boxes[:, 2:] - everything.boxes[:, :2]).max(1)
+        for index in np.unique(everything.classes):
+            rows = everything.classes == index
+            vetted[rows] &= np.median(lengths[rows]) >= SHORTEST
         features = self._describe(
             samples, [part[k] for part, k in zip(found, np.split(vetted, ends), strict=True)]
         )
