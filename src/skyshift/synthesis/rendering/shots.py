@@ -103,6 +103,8 @@ def shoot(settings: Settings, find: Finder | None, job: tuple[int, Sample | None
                 ignore,
             )
         )
+    # They refer back to the world, whose maps would otherwise wait long for the collector.
+    world.objects.clear()
     return shots
 
 
