@@ -29,6 +29,8 @@ def main(arguments: list[str] | None = None) -> None:
             app.command(name)(command)
     try:
         app(arguments, prog_name="skyshift")
-    except (SkyshiftError, OSError) as error:
-        print(f"error: {error}", file=sys.stderr)
+    except (SkyshiftError, OSError, ModuleNotFoundError) as error:
+        # The light install for drones leaves out what training needs.
+        mend = ". In the skyshift folder, run: pip install ." * isinstance(error, ImportError)
+        print(f"error: {error}{mend}", file=sys.stderr)
         sys.exit(2)

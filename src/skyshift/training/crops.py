@@ -58,7 +58,9 @@ class View:
 
 def cut(sample: Sample, view: View, side: int, cache: ImageCache) -> Crop:
     matrix = view.matrix(side)
-    outlines = _outlines(sample.boxes, _ROUNDED) if sample.corners is None else sample.corners
+    # Under quarter turns the box is exact, where oriented corners would overshoot a pointed hull.
+    corners = sample.corners if view.degrees % 90 else None
+    outlines = _outlines(sample.boxes, _ROUNDED) if corners is None else corners
     whole, regions = _moved(outlines, matrix), _moved(_outlines(sample.ignore, _CORNERS), matrix)
     boxes = clip(whole, side, side)
     clear = area(boxes) > LEAST_VISIBLE * area(whole)
