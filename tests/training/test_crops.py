@@ -108,3 +108,10 @@ def test_the_few_large_photos_with_objects_are_in_every_step():
         seen |= {sampler.samples[crop.origin[0]].name for crop in crops}
     assert {str(i) for i in range(0, 500, 50)} <= seen and max(map(int, seen)) > 450
     assert len(seen) > 250
+
+
+def test_a_quarter_turn_keeps_a_box_that_is_tighter_than_its_oriented_corners():
+    diamond = np.array([[[120, 100], [150, 80], [180, 100], [150, 120]]], float)
+    sample = white_box((130, 90, 170, 110), corners=diamond)
+    crop = cut(sample, View(np.array([150.0, 100]), 1, 90), 96, ImageCache(10**7))
+    assert np.allclose(crop.boxes, [[38, 28, 58, 68]])
