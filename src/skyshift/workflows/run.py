@@ -10,14 +10,10 @@ import torch
 from accelerate import Accelerator, PartialState
 from accelerate.utils import broadcast_object_list
 
-from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.methods import Method
 from skyshift.adaptation.survey import survey
-from skyshift.console import note
-from skyshift.data.dataset import Dataset, Sample
-from skyshift.data.overlap import apart_from
-from skyshift.data.windows import has_data
+from skyshift.data.dataset import Sample
 from skyshift.errors import SkyshiftError
 from skyshift.inference.model import Model
 from skyshift.models.conditioning import Conditioner
@@ -27,9 +23,9 @@ from skyshift.models.spec import Conditioning
 from skyshift.models.storage import StoredModel, build_detector
 from skyshift.reports.summary import Candidate, RunSummary
 from skyshift.training.component import Component
-from skyshift.training.holdout import hold_out
 from skyshift.training.loop import Loop, Phase
 from skyshift.training.run_folder import RunFolder
+from skyshift.workflows.run_domains import domains_of
 from skyshift.workflows.run_inputs import Inputs
 from skyshift.workflows.run_settings import RunSettings
 
@@ -105,9 +101,12 @@ class Run:
         needs = {"needs_altitude": settings.detector.conditioning is not None}
         card = self.inputs.card.model_copy(update=needs)
         unadapted = StoredModel(detector, settings.detector, card, self.inputs.framing)
-        unadapted = _calibrated(unadapted, gather(self._quick(unadapted), domains.held_out, ()))
+        own = gather(self._quick(unadapted), domains.held_out, ())
+        unadapted = _calibrated(unadapted, own)
         method = Method(recipe, domains, self._quick(unadapted), self.accelerator.device)
-        evidence = first = self._agreed(gather(self._quick(unadapted), method.held_out, watched))
+        first = gather(self._quick(unadapted), method.held_out if method.far else None, watched)
+        first = first if method.far else replace(first, source_ap50=own.source_ap50)
+        evidence = first = self._agreed(first)
         models, candidates = [unadapted], [_candidate("unadapted", done, first)]
         first_teacher, rounds = None, min(remaining, recipe.rounds if domains.target else 1)
         for index in range(rounds):
@@ -144,14 +143,10 @@ class Run:
         best = len(models) - 1
         if recipe.guard and domains.target:
             # Labels that came after the burn-in would be thrown away with the rounds.
-            late = bool(
-                domains.labelled_target and (self.settings.late_labels or self.inputs.model)
-            )
-            start = int(late and not candidates[1].fault) if candidates[1:] else 0
-            judged = candidates[start:]
-            best = start + choose(
-                [c.agreement or 0 for c in judged], [bool(c.fault) for c in judged]
-            )
+            late = domains.labelled_target and (self.settings.late_labels or self.inputs.model)
+            start = 1 if late and candidates[1:] and not candidates[1].fault else 0
+            agreements = [c.agreement or 0 for c in candidates[start:]]
+            best = start + choose(agreements, [bool(c.fault) for c in candidates[start:]])
         used_target = bool(domains.target) and recipe.uses_target
         counts = {
             "source": len(domains.source),
@@ -230,39 +225,6 @@ class Run:
     def _agreed(self, evidence: Evidence) -> Evidence:
         """The first process's, so that rounding on other hardware cannot part their ways."""
         return broadcast_object_list([evidence])[0]
-
-
-def domains_of(inputs: Inputs, settings: RunSettings) -> Domains:
-    source, labelled = (
-        inputs.at_model_resolution(d) for d in (inputs.source, inputs.target_labels)
-    )
-    target = inputs.at_model_resolution(inputs.target)
-    # Pseudo-labels must not contradict true ones.
-    unlabelled = survey(apart_from(target, labelled), settings.target_megapixels)
-    unlabelled = [sample for sample in unlabelled if has_data(sample)]
-    if inputs.target and not unlabelled and not labelled:
-        raise SkyshiftError(
-            f"{inputs.target.path}: holds only nodata. Give imagery of the new place."
-        )
-    flags, used = (
-        sum(len(s.occupied) + len(s.vacant) for s in part) for part in (target, unlabelled)
-    )
-    if used < flags:
-        note(f"Using {used:,} presence flags of {flags:,}; see docs/few-labels.md for the limits.")
-    domains = Domains(source, None, unlabelled, labelled, settings.crops)
-    # With no source data, labelled target images are the only true evidence.
-    if any(len(sample.boxes) for sample in source or labelled):
-        trained_on, held_out = hold_out(Dataset(source or labelled, inputs.card.classes))
-        if source:
-            domains.source = trained_on.samples
-        else:
-            domains.labelled_target = trained_on.samples
-        domains.truly_held_out = held_out is not trained_on
-        fewer = survey(held_out.samples, HELD_OUT_MEGAPIXELS)
-        if not any(len(sample.boxes) for sample in fewer):
-            fewer = survey([s for s in held_out.samples if len(s.boxes)], HELD_OUT_MEGAPIXELS)
-        domains.held_out = replace(held_out, samples=fewer)
-    return domains
 
 
 def _calibrated(model: StoredModel, evidence: Evidence) -> StoredModel:
