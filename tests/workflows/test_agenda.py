@@ -96,6 +96,7 @@ def test_a_kill_loses_nothing_and_a_change_redoes_only_what_depends_on_it(monkey
         "memory.at_once=3": None,
         "names.target=Utah": "unet",
         "losses.attention_sum=true": "tokens",
+        "unet.steps=0": "unet",
         "refit.steps=0": "refit",
         "labels.maps=category,category,object": "map-detector",
         "labels.fixed=0.4": "refine",
@@ -111,6 +112,23 @@ def test_a_kill_loses_nothing_and_a_change_redoes_only_what_depends_on_it(monkey
     assert agenda().ran == [] and tiny.same_model(Path("out"), stages["detector"].folder / "run")
     assert agenda(until="chips", overwrite=True).ran == order[:2]
     assert not stages["unet"].folder.exists() and not Path("out/model.safetensors").exists()
+    assert Path("out/dataset-edited-1/annotations.json").read_text() == "corrected"
+
+
+def test_one_stage_tuning_runs_in_a_folder_named_like_its_generator():
+    agenda("unet.steps=0", out="compact", until="chips")
+    stages = agenda("unet.steps=0", out="compact", until="tokens").stages
+    assert [len(stages[name].facts["losses"]) for name in ("unet", "tokens")] == [0, 1]
+
+
+def test_a_detector_that_cannot_resume_does_not_advise_discarding_all_stages(job):
+    run = agenda(until="source-detector").stages["source-detector"].folder / "run"
+    for file in (run / "model.safetensors", run.with_name("done.json")):
+        file.unlink()
+    config = run / "config.toml"
+    config.write_text(config.read_text().replace("steps = 2", "steps = 8000"))
+    with pytest.raises(SkyshiftError, match="or delete that folder"):
+        agenda()
 
 
 @pytest.mark.parametrize(
@@ -123,7 +141,7 @@ def test_a_kill_loses_nothing_and_a_change_redoes_only_what_depends_on_it(monkey
         (None, {"lora": 4}, "Leave out --lora"),
         (None, {"target_name": "Region a"}, "Both places"),
         (None, {"gsd_m": 0.5}, "px long, in chips of 48"),
-        (None, {"changes": ["unet.stepz=1"]}, "unet.stepz: no such setting"),
+        (None, {"changes": ["unet.stepz=1"]}, "^unet.stepz = 1: no such setting"),
         (None, {"changes": ["training.rate=-1"]}, "training.rate"),
         (None, {"changes": ["labels.low=0.2"]}, "Give both"),
         (None, {"out": "test"}, "did not make"),
@@ -140,8 +158,11 @@ def test_mistakes_are_refused_before_any_training(job, rows, options, message):
     assert not list(job.rglob("stages"))
 
 
-def test_the_shipped_config_holds_the_defaults_which_are_the_papers():
+def test_the_shipped_config_holds_the_defaults_which_are_the_papers(capsys):
     paper, usual = agenda_settings("agenda-linz-ugrc", ()), AgendaSettings()
     differing = {name for name, value in paper if value != getattr(usual, name)}
     assert differing == {"names", "labels", "training"}
     assert (paper.names.target, paper.labels.low, paper.labels.high) == ("Utah", 0.3, 0.7)
+    assert not capsys.readouterr().err
+    assert agenda_settings("agenda-linz-ugrc", (), lora=16).unet.rate == 1e-6
+    assert "another generator" in capsys.readouterr().err

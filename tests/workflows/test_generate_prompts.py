@@ -57,6 +57,7 @@ def test_the_record_gives_each_image_again_and_a_repeat_resumes(job, model, caps
     assert "Generated 2 images" in capsys.readouterr().out
     first = (job / "out/images/000000.png").stat().st_mtime_ns
     (job / "out/images/000001.png").unlink()
+    (model / "README.md").write_text("Notes are no part of the model.")
     generate(model, count=3)
     assert (job / "out/images/000000.png").stat().st_mtime_ns == first
     rows = recorded()
@@ -92,6 +93,10 @@ def test_a_few_labels_label_the_rest_and_reviewed_images_come_back(job, model, m
     assert [s.boxes.tolist() for s in data.samples] == [box.tolist(), (box + 1).tolist()]
     assert data.model_labelled and review.model_labelled and len(review) == result.doubtful == 2
 
+    edited = (file := Path("out/dataset/annotations.json")).read_text() + "\n"
+    file.write_text(edited)
+    with pytest.raises(SkyshiftError, match="Give a copy"):
+        generate(model, count=4, labels="out/dataset")
     labeller = next(Path("out/stages").glob("labeller-*/run"))
     again = generate(
         model,
@@ -105,8 +110,22 @@ def test_a_few_labels_label_the_rest_and_reviewed_images_come_back(job, model, m
     kinds = {row["image"]: row["kind"] for row in recorded()}
     data = read_dataset(again.dataset)
     assert all(data.classes[s.classes[0]] == kinds[s.name] for s in data.samples)
+    assert data.model_labelled  # the review came back uncorrected
+    assert Path("out/dataset-edited-1/annotations.json").read_text() == edited
+
+    assert generate(model, count=4, labeller=labeller, threshold=0.99).dataset is None
+    assert [path.name for path in Path("out").glob("dataset*")] == ["dataset-edited-1"]
     with pytest.raises(SkyshiftError, match="not among the images"):
         generate(model, count=4, labels="source")
+    with pytest.raises(SkyshiftError, match="not among the images"):
+        generate(model, count=4, labels="mine", seed=1, overwrite=True)
+
+
+def test_a_users_own_prompts_file_is_not_replaced(job, model):
+    (job / "out").mkdir()
+    (job / "out/prompts.json").write_text('{"mine": "a ship"}')
+    with pytest.raises(SkyshiftError, match="did not make"):
+        generate(model, count=1)
 
 
 @pytest.mark.parametrize(
@@ -118,6 +137,7 @@ def test_a_few_labels_label_the_rest_and_reviewed_images_come_back(job, model, m
         ({"vocabulary": "tiny.toml"}, "tiny.toml: mandatory: is missing"),
         ({"model": "source"}, "no model_index.json"),
         ({"labeller": "target"}, "has no labels"),
+        ({"labeller": "source", "out": "source/more"}, "lies in the input"),
         ({"out": "source", "overwrite": True}, "Choose another --out"),
     ],
 )

@@ -105,6 +105,17 @@ def test_overwriting_deletes_only_what_was_rendered(tmp_path):
         skyshift.render("ships", out="x", overwrite=True, **SMALL)
 
 
+def test_a_file_put_in_the_output_during_the_render_is_kept(tmp_path, monkeypatch):
+    add, mine = render_output.Draft.add, tmp_path / "x/notes.txt"
+    mine.parent.mkdir()
+    monkeypatch.setattr(render_output.Draft, "add", lambda *a: (add(*a), mine.write_text("mine")))
+    with pytest.raises(SkyshiftError, match="already exists"):
+        skyshift.render("ships", out="x", count=1, size=64)
+    mine.unlink()
+    assert skyshift.render("ships", out="x", count=1, size=64).images == {"train": 1}
+    assert not mine.exists()  # no scene was drawn again
+
+
 def test_a_scanning_camera_sees_objects_again_and_keeps_a_scene_in_one_split():
     view = {"size": "250x200", "altitude_m": 30, "fov": 60, "pitch": -90}
     skyshift.render("vehicles", count=10, out="x", camera="scanning", scenes="car-park", **view)
@@ -190,7 +201,7 @@ def test_backgrounds_keep_their_pixels_and_real_objects_are_ignored(bay, model, 
         ({"models": "empty.obj"}, "0 triangles"),
         ({"models": "millimetres.obj"}, "in metres"),
         ({"model": "broken.glb"}, "use --models"),
-        ({"backgrounds": "."}, "inside the backgrounds"),
+        ({"backgrounds": "."}, "lies in the input"),
     ],
 )
 def test_bad_input_is_refused_before_anything_is_written(options, message, tmp_path):

@@ -1,7 +1,7 @@
 """Detections as COCO results, a table, a map layer or a picture."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,10 +15,13 @@ from skyshift.data.imagery.resampling import resized
 from skyshift.data.labels.vector_files import write_layer
 from skyshift.data.tables import write_table
 from skyshift.data.telemetry.pose import Pose
+from skyshift.data.text import read_start
+from skyshift.errors import SkyshiftError, require
 from skyshift.files import atomic
 from skyshift.inference.drawing import draw
 from skyshift.inference.placing import Footprints, footprints
 
+MAPS = (".gpkg", ".geojson")
 LONGEST_PICTURE = 8192
 TABLE_HEADER = (
     *("image", "class", "score", "x1", "y1", "x2", "y2"),
@@ -39,25 +42,48 @@ class Finding:
         return footprints(self.detections.boxes, self.sample.image, self.pose, gsd_m)
 
 
+def check_result_file(out: Path) -> None:
+    """Refuse a file that not even --overwrite may replace, or that cannot be written here."""
+    suffix = out.suffix.lower()
+    if suffix == ".json" and out.is_file() and '"images"' in read_start(out):
+        raise SkyshiftError(f"{out}: already exists, and holds labels. Choose another --out.")
+    # SQLite would replay the old file's log into the new one.
+    if suffix == ".gpkg" and out.with_name(f"{out.name}-wal").exists():
+        raise SkyshiftError(f"{out}: is open in a GIS. Close it there, or choose another --out.")
+    if suffix in MAPS:
+        require("pyogrio", "geo", f"Writing {out}")
+
+
+def tally(counts: dict[str, int], written: Iterable[Path]) -> str:
+    lines = [f"{name}: {count}" for name, count in counts.items()]
+    return "\n".join([*lines, "Wrote " + ", ".join(map(str, written))])
+
+
+def write_json_list(path: Path, rows: Iterable[dict[str, object]]) -> None:
+    """One row a line, without holding them all."""
+    with atomic(path) as temporary, temporary.open("w", encoding="utf-8") as file:
+        file.write("[")
+        for index, row in enumerate(rows):
+            file.write((",\n" if index else "\n") + json.dumps(row))
+        file.write("\n]\n")
+
+
 def write_coco_results(
     path: Path, findings: Sequence[Finding], classes: Sequence[str], category_ids: Sequence[int]
 ) -> None:
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.write("[")
-        separator = "\n"
-        for finding in findings:
-            for (x1, y1, x2, y2), score, index in _rows(finding.detections):
-                row = {
-                    "image_id": finding.sample.id,
-                    "category_id": category_ids[index],
-                    "bbox": [round(value, 3) for value in (x1, y1, x2 - x1, y2 - y1)],
-                    "score": round(score, 6),
-                    "file_name": finding.sample.name,
-                    "category_name": classes[index],
-                }
-                file.write(separator + json.dumps(row))
-                separator = ",\n"
-        file.write("\n]\n")
+    rows = (
+        {
+            "image_id": finding.sample.id,
+            "category_id": category_ids[index],
+            "bbox": [round(value, 3) for value in (x1, y1, x2 - x1, y2 - y1)],
+            "score": round(score, 6),
+            "file_name": finding.sample.name,
+            "category_name": classes[index],
+        }
+        for finding in findings
+        for (x1, y1, x2, y2), score, index in _rows(finding.detections)
+    )
+    write_json_list(path, rows)
 
 
 def write_detection_table(path: Path, findings: Sequence[Finding], classes: Sequence[str]) -> None:

@@ -1,6 +1,5 @@
 """The tables and map layer of a video's detections."""
 
-import json
 from pathlib import Path
 
 import numpy as np
@@ -11,8 +10,8 @@ from skyshift.data.labels.vector_files import write_layer
 from skyshift.data.tables import write_table
 from skyshift.data.telemetry.flight import Flight
 from skyshift.data.text import read_start
-from skyshift.files import atomic
 from skyshift.inference.ground import locate
+from skyshift.inference.outputs import write_json_list
 from skyshift.inference.predictor import ModelCard
 from skyshift.inference.video_log import Counted, Sighting, VideoLog
 
@@ -42,20 +41,17 @@ def write_sightings(path: Path, log: VideoLog, card: ModelCard) -> None:
 
 def write_coco_results(path: Path, log: VideoLog, card: ModelCard) -> None:
     """A frame's number is its image id."""
-    ids = card.category_ids or range(1, len(card.classes) + 1)
-    with atomic(path) as temporary, temporary.open("w", encoding="utf-8") as file:
-        file.write("[")
-        for index, seen in enumerate(log.sightings()):
-            sides = round(seen.x2 - seen.x1, 2), round(seen.y2 - seen.y1, 2)
-            result = {
-                "image_id": seen.frame,
-                "category_id": ids[seen.label],
-                "bbox": [seen.x1, seen.y1, *sides],
-                "score": seen.score,
-                "track_id": seen.track,
-            }
-            file.write(("," if index else "") + json.dumps(result))
-        file.write("]")
+    rows = (
+        {
+            "image_id": seen.frame,
+            "category_id": card.ids[seen.label],
+            "bbox": [seen.x1, seen.y1, round(seen.x2 - seen.x1, 2), round(seen.y2 - seen.y1, 2)],
+            "score": seen.score,
+            "track_id": seen.track,
+        }
+        for seen in log.sightings()
+    )
+    write_json_list(path, rows)
 
 
 def write_objects(path: Path, objects: list[Counted], card: ModelCard) -> None:

@@ -22,7 +22,8 @@ from skyshift.synthesis.diffusion.tuning import TUNING_STAGES
 from skyshift.workflows.agenda_inputs import read_domains
 from skyshift.workflows.agenda_settings import agenda_settings
 from skyshift.workflows.agenda_stages import Agenda
-from skyshift.workflows.generate_parts import is_ours, publish, run_of
+from skyshift.workflows.generate_parts import is_ours, publish, run_of, withdraw
+from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.run_inputs import Data, paths_of
 
 SETTINGS_FILE = "agenda-resolved.toml"
@@ -85,7 +86,12 @@ def generate_agenda(
         resolution=resolution, count=count, final=final, seed=seed, steps=steps,
     )  # fmt: skip
     out, chosen = Path(out), pick_device(device)
-    _check_folder(out, paths_of(source, target, presence, labeller, base))
+    inputs = paths_of(source, target, presence, labeller, *map(reading.get, ("images", "area")))
+    if settings.generator.base != "compact" and Path(settings.generator.base).is_dir():
+        inputs += paths_of(settings.generator.base)
+    check_output(out, True, inputs)
+    check_outside(out, inputs)
+    is_ours(out, SETTINGS_FILE)
     domains, settings = read_domains(source, target, Path(presence), labeller, settings, **reading)
     agenda = Agenda(domains, settings, out / "stages", chosen)
     stages, names = agenda.stages, list(agenda.stages)
@@ -108,7 +114,8 @@ def generate_agenda(
         build_detector(DetectorSpec(**settings.training["detector"]), 1, download=True)
 
     if overwrite:
-        for path in (*stages_in(out / "stages"), out / "dataset", out / MODEL_FILE):
+        withdraw(out)
+        for path in (*stages_in(out / "stages"), out / MODEL_FILE):
             remove(path)
     write_text(out / SETTINGS_FILE, tomli_w.dumps(settings.model_dump(exclude_none=True)))
     try:
@@ -119,16 +126,9 @@ def generate_agenda(
         write_agenda_report(out / "report.html", agenda.shown(), stages, settings)
     dataset = model = None
     if stages["refine"].done:
-        publish(agenda.synthetic_target(), stages["refine"], dataset := out / "dataset")
+        publish(agenda.synthetic_target(), stages["refine"], out)
+        dataset = out / "dataset"
     if stages["detector"].done:
         with atomic(model := out / MODEL_FILE) as temporary:
             shutil.copyfile(run_of(stages["detector"]) / MODEL_FILE, temporary)
     return AgendaResult(left, stages, foreseen, out / "report.html", dataset, model)
-
-
-def _check_folder(out: Path, inputs: tuple[Path, ...]) -> None:
-    check_output(out, True, inputs)
-    for path in inputs:
-        if path.is_dir() and out.resolve().is_relative_to(path.resolve()):
-            raise SkyshiftError(f"{out}: lies in the input {path}. Choose another --out.")
-    is_ours(out, SETTINGS_FILE)

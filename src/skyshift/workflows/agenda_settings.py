@@ -10,11 +10,12 @@ from typing import Any
 
 import tomli_w
 
+from skyshift.console import note
+from skyshift.data.validated import validated
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.synthesis.diffusion.settings import COMPACT, LORA, AgendaSettings
 from skyshift.training.run_folder import read_toml
-from skyshift.workflows.generate_parts import validated
 from skyshift.workflows.run_settings import config_path, resolve_settings
 
 OPTIONS = {
@@ -40,12 +41,19 @@ def agenda_settings(
     **options: Any,
 ) -> AgendaSettings:
     """`changes` are texts such as `labels.fixed=0.5`, and `options` are keys of `OPTIONS`."""
-    pairs = [(OPTIONS[name], value) for name, value in options.items() if value is not None]
-    layers = [_nested(key, value) for key, value in (*map(_parsed, changes), *pairs)]
-    given = reduce(_merged, layers, read_toml(config_path(config)) if config else {})
+    pairs = dict(map(_parsed, changes))
+    pairs |= {OPTIONS[name]: value for name, value in options.items() if value is not None}
+    stated = read_toml(config_path(config)) if config else {}
+    given = reduce(_merged, (_nested(key, value) for key, value in pairs.items()), stated)
     defaults = AgendaSettings().model_dump()
-    generator = validated(AgendaSettings, _merged(defaults, given), config, "agenda").generator
-    preset = COMPACT if generator.base == "compact" else LORA if generator.lora else {}
+    checked = validated(AgendaSettings, _merged(defaults, given), "agenda", config, pairs)
+    preset = _preset(checked.generator.model_dump())
+    meant_for = stated.get("generator")
+    if isinstance(meant_for, dict) and "base" in meant_for and _preset(meant_for) != preset:
+        note(
+            f"{config} is written for another generator, and its steps and rates still apply. "
+            "They may not suit this --base or --lora: see docs/agenda.md."
+        )
     values = reduce(_merged, (preset, given), defaults)
     with as_file(values["training"]) as file:
         try:
@@ -64,6 +72,10 @@ def as_file(training: dict[str, Any]) -> Iterator[Path]:
     with tempfile.TemporaryDirectory() as folder:
         (file := Path(folder, "training.toml")).write_text(tomli_w.dumps(training), "utf-8")
         yield file
+
+
+def _preset(generator: dict[str, Any]) -> dict[str, Any]:
+    return COMPACT if generator["base"] == "compact" else LORA if generator.get("lora") else {}
 
 
 def _check(settings: AgendaSettings) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 
 from skyshift.console import note
 from skyshift.data.classes import match_classes
-from skyshift.data.dataset import ANY_CLASS, Dataset, Sample
+from skyshift.data.dataset import ANY_CLASS, Dataset, ImageSource, Sample
 from skyshift.data.listing import stem_of
 from skyshift.data.reading import read_dataset
 from skyshift.data.review import on_target, write_for_review
@@ -18,10 +18,13 @@ from skyshift.files import StrPath
 from skyshift.synthesis.diffusion.labelling import detect_all, doubt_band, judged
 from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.training.run_folder import fingerprint
-from skyshift.workflows.generate_parts import model_identity, publish, run_of, train_in
+from skyshift.workflows.generate_parts import model_identity, publish, run_of, train_in, withdraw
 from skyshift.workflows.load import load
 from skyshift.workflows.run_inputs import Data, read_inputs
 from skyshift.workflows.run_settings import resolve_settings
+
+MOST_DIFFERENCE = 8
+"""In grey levels on average, between an image and a labelling tool's JPEG copy of it."""
 
 
 class Labelling:
@@ -38,6 +41,11 @@ class Labelling:
         self.out, self.labeller, self.config, self.device = out, labeller, config, device
         self.settings = resolve_settings(config, device != "cpu", method="source")
         self.inputs = None if labeller is None else read_inputs(labeller)
+        if self.inputs and self.inputs.card.needs_altitude:
+            raise SkyshiftError(
+                f"{labeller}: is conditioned on altitude, and generated images have none. "
+                "Give another --labeller."
+            )
         read = [_read_labels(data) for data in labels]
         named = tuple(dict.fromkeys(name for data in read for name in data.classes))
         self.classes = self.inputs.card.classes if self.inputs else named
@@ -65,9 +73,12 @@ class Labelling:
             (doubtful if is_doubtful else sure).append(sample)
         result: dict[str, Any] = {"labelled": len(sure), "doubtful": len(doubtful)}
         if sure:
-            dataset = Dataset(sure, model.card.classes, model_labelled=len(sure) > len(taken))
-            publish(_by_kind(dataset, kinds) if kinds else dataset, stage, self.out / "dataset")
+            by_model = len(sure) > len(taken) or any(data.model_labelled for data in self.labels)
+            dataset = Dataset(sure, model.card.classes, model_labelled=by_model)
+            publish(_by_kind(dataset, kinds) if kinds else dataset, stage, self.out)
             result |= {"dataset": self.out / "dataset", "objects": sum(len(s.boxes) for s in sure)}
+        else:
+            withdraw(self.out)
         if doubtful:
             # Each labelling has its own folder, so that no correction is ever written over.
             review = result["review"] = self.out / stage.folder.name.replace("labels", "review")
@@ -82,7 +93,7 @@ class Labelling:
         for labels in self.labels:
             for sample in on_target(labels, images).samples:
                 own = by_stem.get(stem_of((sample.image.path or Path(sample.name)).name))
-                if own is None or own.image.size != sample.image.size:
+                if own is None or not _is_copy(sample.image, own.image):
                     raise SkyshiftError(
                         f"{labels.path}: {sample.name} is not among the images in "
                         f"{self.out / 'images'}. Give other labelled data as --labeller."
@@ -108,6 +119,15 @@ def _read_labels(data: Data) -> Dataset:
     if not (labelled := [sample for sample in read.samples if sample.labelled]):
         raise SkyshiftError(f"{read.path}: has no labels. Give --labels their file or folder.")
     return replace(read, samples=labelled)
+
+
+def _is_copy(image: ImageSource, own: ImageSource) -> bool:
+    """Names are mere numbers, which other seeds and other data sets use too."""
+    if image.size != own.size:
+        return False
+    if image.path and (image.path == own.path or not image.path.is_file()):
+        return True
+    return bool(np.abs(image.read().astype(np.int16) - own.read()).mean() <= MOST_DIFFERENCE)
 
 
 def _by_kind(dataset: Dataset, kinds: dict[str, str]) -> Dataset:

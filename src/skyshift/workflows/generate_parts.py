@@ -1,36 +1,27 @@
-"""What both ways of generating share: checked settings, and detectors trained as stages."""
+"""What both ways of generating share: detectors trained as stages, and the published data set."""
 
+from itertools import count
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from pydantic import BaseModel, ValidationError
-
+from skyshift.console import note
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_folder, write_dataset
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, write_text
+from skyshift.files import StrPath, remove, write_text
 from skyshift.models.storage import MODEL_FILE
 from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.adapt import adapt
+from skyshift.workflows.detect_progress import digest, stamp
 
-Settings = TypeVar("Settings", bound=BaseModel)
-
-
-def validated(kind: type[Settings], values: dict, file: StrPath | None, page: str) -> Settings:
-    try:
-        return kind(**values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        causes = {"extra_forbidden": "no such setting", "missing": "is missing"}
-        cause = causes.get(problem["type"], f"{problem['input']!r}: {problem['msg']}")
-        where = (f"{file}: " if file else "") + ".".join(map(str, problem["loc"]))
-        raise SkyshiftError(f"{where}: {cause}. See docs/{page}.md.") from error
+MARK = "stages/published"
+"""Names the stage that `dataset/` came from, and its labels as they were written."""
 
 
-def is_ours(out: Path, record: str) -> bool:
-    """Whether `out` holds earlier work, which `record` marks. Any other content is refused."""
-    if (out / record).is_file():
+def is_ours(out: Path, record: str, *keys: str) -> bool:
+    """Whether `out` holds earlier work: the file `record`, with `keys`. All else is refused."""
+    if (file := out / record).is_file() and all(k.encode() in file.read_bytes() for k in keys):
         check_folder(out / "dataset", overwrite=True)
         return True
     if out.is_file() or any(out.glob("[!.]*")):
@@ -45,22 +36,43 @@ def run_of(stage: Stage) -> Path:
 def train_in(stage: Stage, source: Dataset, target: Dataset | None = None, **options: Any) -> None:
     """Start, resume or skip the stage's detector: `auto` with a target, else plain training."""
     folder = RunFolder(run_of(stage))
-    if not folder.model.exists():
-        method = "auto" if target else "source"
-        fresh = not folder.recorded()
+    if folder.model.exists():
+        return
+    method, fresh = "auto" if target else "source", not folder.recorded()
+    try:
         adapt(source, target, out=folder.path, method=method, overwrite=fresh, **options)
+    except SkyshiftError as error:
+        # Here that option would discard every stage, and not only this one.
+        mended = str(error).replace("pass --overwrite", "delete that folder")
+        raise SkyshiftError(mended) from error
 
 
-def model_identity(model: StrPath) -> tuple[int, int]:
+def model_identity(model: StrPath) -> list[int] | None:
     path = Path(model)
-    stat = (path / MODEL_FILE if path.is_dir() else path).stat()
-    return stat.st_size, stat.st_mtime_ns
+    return stamp(path / MODEL_FILE if path.is_dir() else path)
 
 
 def publish(dataset: Dataset, stage: Stage, out: Path) -> None:
-    """Write the stage's data set to `out`, unless it is there: the user may have corrected it."""
-    mark = stage.folder.with_name("published")
-    if not (out.is_dir() and mark.is_file() and mark.read_text("utf-8") == stage.folder.name):
-        write_text(mark, "")
-        write_dataset(dataset, "coco", out, overwrite=True)
-        write_text(mark, stage.folder.name)
+    """Write the stage's data set to `out/dataset`, unless it is there, perhaps corrected."""
+    if not (out / "dataset").is_dir() or stage.folder.name not in _published(out):
+        withdraw(out)
+        write_dataset(dataset, "coco", out / "dataset")
+        write_text(out / MARK, f"{stage.folder.name} {_labels_digest(out)}")
+
+
+def withdraw(out: Path) -> None:
+    """Delete `out/dataset`, or move it aside if its labels were edited."""
+    if (dataset := out / "dataset").is_dir() and _labels_digest(out) not in _published(out):
+        aside = next(p for n in count(1) if not (p := out / f"dataset-edited-{n}").exists())
+        dataset.rename(aside)
+        note(f"{dataset} was edited and is out of date, so it is kept as {aside}.")
+    remove(dataset)
+    remove(out / MARK)
+
+
+def _published(out: Path) -> list[str]:
+    return (out / MARK).read_text("utf-8").split() if (out / MARK).is_file() else []
+
+
+def _labels_digest(out: Path) -> str:
+    return digest([file.read_bytes() for file in out.glob("dataset/annotations.json")])

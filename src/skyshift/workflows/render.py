@@ -32,6 +32,7 @@ from skyshift.synthesis.rendering.user_models import model_files
 from skyshift.workflows.detect_jobs import ModelRecipe
 from skyshift.workflows.detect_progress import Progress, digest, stamp
 from skyshift.workflows.executors import check_workers, run_each
+from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.render_output import Draft
 
 MOST_IMAGES = 1_000_000
@@ -154,6 +155,7 @@ def render(
                 if isinstance(shots, SkyshiftError):
                     raise shots
                 draft.add(scene, shots)
+        check_folder(out, overwrite, inputs)  # files may have been put there meanwhile
         images, objects = draft.finish(out.resolve())
         finished = True
     finally:
@@ -164,8 +166,7 @@ def render(
 
 
 def _read_backgrounds(path: Path, out: Path) -> Sequence[Sample]:
-    if out.resolve().is_relative_to(path.resolve()):
-        raise SkyshiftError(f"{out}: lies inside the backgrounds. Choose another --out.")
+    check_outside(out, [path])
     data = read_unlabelled(path, use="train")
     for sentence in data.notes:
         note(sentence)

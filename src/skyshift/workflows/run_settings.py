@@ -5,9 +5,10 @@ import tomllib
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, Field, PositiveFloat, PositiveInt, ValidationError
+from pydantic import BaseModel, Field, PositiveFloat, PositiveInt
 
 from skyshift.adaptation.recipes import METHODS, Recipe
+from skyshift.data.validated import validated
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.models.spec import DETECTORS, DetectorSpec
@@ -93,16 +94,7 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         "crops": tables["crops"],
         "recipe": _recipe(method, recipe),
     }
-    try:
-        return RunSettings(**values)
-    except ValidationError as error:
-        problem = error.errors()[0]
-        key = ".".join(map(str, problem["loc"]))
-        cause = "no such setting" if problem["type"] == "extra_forbidden" else problem["msg"]
-        where = f"{config}: " if config and key not in given else ""
-        page = "detectors" if key.startswith("detector") else "training"
-        value = "" if isinstance(problem["input"], dict) else f" = {problem['input']!r}"
-        raise SkyshiftError(f"{where}{key}{value}: {cause}. See docs/{page}.md.") from error
+    return validated(RunSettings, values, "training", config, given, detector="detectors")
 
 
 def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:

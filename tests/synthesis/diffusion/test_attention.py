@@ -3,9 +3,15 @@ import numpy as np
 import pytest
 import torch
 from diffusers import DDPMScheduler
+from diffusers.models.attention_processor import Attention
 from diffusers.training_utils import compute_snr
 
-from skyshift.synthesis.diffusion.attention import grounding_loss, stack_maps, token_losses
+from skyshift.synthesis.diffusion.attention import (
+    Capturing,
+    grounding_loss,
+    stack_maps,
+    token_losses,
+)
 from skyshift.synthesis.diffusion.tuning import add_noise, denoising_loss
 
 
@@ -26,6 +32,15 @@ def test_flat_maps_give_finite_losses_and_gradients():
     flat = torch.full((1, 3, 2, 2), 0.1, requires_grad=True)
     token_losses([flat], summed=True).sum().backward()
     assert flat.grad.isfinite().all() and stack_maps([flat.detach()], 8).isfinite().all()
+
+
+def test_scores_beyond_half_precision_give_finite_maps():
+    torch.manual_seed(0)
+    layers, attn = {}, Attention(8, 8, heads=2, dim_head=4)
+    capture = Capturing(lambda *_: None, "layer", torch.eye(3)[None], layers)
+    with torch.autocast("cpu", torch.float16):
+        capture(attn, 2000 * torch.randn(1, 4, 8), 2000 * torch.randn(1, 3, 8))
+    assert torch.allclose(layers["layer"].sum(1), torch.ones(1, 2, 2))
 
 
 def test_grounding_is_the_cross_entropy_with_half_the_blob():

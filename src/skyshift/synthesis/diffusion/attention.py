@@ -29,14 +29,15 @@ class Capturing:
         # Under guidance, the prompted half of the batch is the last.
         count, side = len(self.words), math.isqrt(hidden_states.shape[1])
         query, key = (
-            projected.unflatten(2, (attn.heads, -1)).transpose(1, 2)
+            projected.float().unflatten(2, (attn.heads, -1)).transpose(1, 2)
             for projected in (
                 attn.to_q(hidden_states[-count:]),
                 attn.to_k(encoder_hidden_states[-count:]),
             )
         )
-        shares = (attn.scale * key @ query.mT).softmax(2, dtype=torch.float32).mean(1)
-        with torch.autocast(shares.device.type, enabled=False):
+        # Stable Diffusion 2.1's scores can overflow in half precision.
+        with torch.autocast(query.device.type, enabled=False):
+            shares = (attn.scale * key @ query.mT).softmax(2).mean(1)
             maps = (self.words @ shares).unflatten(2, (side, side))
         self.layers[self.name] = self.layers.get(self.name, 0) + maps
         return self.fused(attn, hidden_states, encoder_hidden_states, **others)

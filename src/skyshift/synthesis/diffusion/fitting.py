@@ -65,7 +65,7 @@ def fit(
             schedule(optimisers, step, steps)
         for optimiser in optimisers:
             scaler.unscale_(optimiser)
-        finite = nn.utils.clip_grad_norm_(weights.values(), 1.0, foreach=True).isfinite()
+        finite = nn.utils.clip_grad_norm_(weights.values(), 1.0).isfinite()
         for optimiser in optimisers if finite else ():
             scaler.step(optimiser)
         scaler.update()

@@ -40,7 +40,9 @@ def identity_of(name: str) -> str:
     """A model's hub name, or its folder with the time of its last change."""
     if not Path(name).is_dir():
         return name
-    changed = max((file.stat().st_mtime_ns for file in Path(name).rglob("*.*")), default=0)
+    # Only its parts count: a touched README or .git must not undo days of tuning.
+    parts = Path(name).glob("[!.]*/[!.]*")
+    changed = max((file.stat().st_mtime_ns for file in parts), default=0)
     return f"{Path(name).resolve()}@{changed}"
 
 

@@ -1,7 +1,7 @@
 """The user's own glTF and OBJ models, as kinds of object."""
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -37,7 +37,7 @@ def user_kind(path: Path, subject: str, up: str) -> Kind:
     return _kind(path, path.stat().st_mtime_ns, subject, up)
 
 
-@lru_cache(maxsize=256)
+@cache  # every scene asks for every model, so any bound would have them all read again
 def _kind(path: Path, _changed: int, subject: str, up: str) -> Kind:
     points, colours, faces = _read(path)
     if up == "y" or path.suffix.lower() != ".obj":
