@@ -66,6 +66,7 @@ def withdraw(out: Path) -> None:
         aside = next(p for n in count(1) if not (p := out / f"dataset-edited-{n}").exists())
         dataset.rename(aside)
         note(f"{dataset} was edited and is out of date, so it is kept as {aside}.")
+    check_folder(dataset, overwrite=True)
     remove(dataset)
     remove(out / MARK)
 
