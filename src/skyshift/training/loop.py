@@ -154,7 +154,7 @@ class Loop:
         total = torch.stack(list(losses.values())).sum()
         self.accelerator.backward(total)
         # Gradients are shared by now, so every process comes to the same verdict.
-        if nn.utils.clip_grad_norm_(self.student.parameters(), 10.0, foreach=True).isfinite():
+        if nn.utils.clip_grad_norm_(self.student.parameters(), 10.0).isfinite():
             self._learn([buffer for buffer in buffers if buffer.is_floating_point()])
         else:
             self._drop(buffers, before)

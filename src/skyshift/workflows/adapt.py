@@ -21,6 +21,7 @@ from skyshift.reports.summary import RunSummary
 from skyshift.training.framing import framed
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.evaluate import detect_for_scoring
+from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.run import Outcome, Run, start_accelerator
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
 from skyshift.workflows.run_settings import RunSettings, resolve_settings
@@ -68,12 +69,7 @@ def adapt(
     folder.check(overwrite, given if folder.recorded() else given + paths_of(config))
     if save_labels is not None:
         check_writable(labels_format, Path(save_labels), overwrite, (*given, folder.path))
-        for path in given:
-            if Path(save_labels).resolve().is_relative_to(path.resolve()):
-                raise SkyshiftError(
-                    f"{save_labels}: lies in the input {path}, and would be read as part of it "
-                    "next time. Choose another --save-labels."
-                )
+        check_outside(Path(save_labels), given, "--save-labels")
     inputs = read_inputs(source, target, target_labels, test, presence=presence, **reading)
     if inputs.model and (detector or backbone):
         raise SkyshiftError(
