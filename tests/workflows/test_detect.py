@@ -240,8 +240,9 @@ def test_an_interrupted_raster_resumes_with_the_same_result(ortho, tmp_path):
     assert not out.exists()
     (journal,) = out.parent.glob(".*/*.jsonl")
     journal.write_bytes(journal.read_bytes()[:-9])
-    with pytest.raises(SkyshiftError, match="another model, input or settings"):
-        skyshift.detect(bright_model(), ortho, out=out, threshold=0.1)
+    for change in ({"threshold": 0.1}, {"runtime": "torch"}):
+        with pytest.raises(SkyshiftError, match="another model, input or settings"):
+            skyshift.detect(bright_model(), ortho, out=out, **change)
     model = bright_model()
     skyshift.detect(model, ortho, out=out)
     assert len(model.predictor.seen) == 9 - 3 and list(out.parent.iterdir()) == [out]

@@ -54,6 +54,14 @@ def times(path):
     return [video.seconds(pts) for _, pts, _ in video.frames()]
 
 
+def test_labels_and_an_open_layer_are_not_overwritten(clip, tmp_path):
+    (tmp_path / "labels.json").write_text('{"images": [], "annotations": []}')
+    (tmp_path / "open.gpkg-wal").touch()
+    for name, message in (("labels.json", "holds labels"), ("open.gpkg", "open in a GIS")):
+        with pytest.raises(SkyshiftError, match=message):
+            detect_video(MODEL, clip, tmp_path / name, overwrite=True)
+
+
 def test_flight_to_count(clip, tmp_path):
     result = detect_video(MODEL, clip, tmp_path / "out.mp4")
     assert result.counts == {"car": 3, "truck": 1}

@@ -28,6 +28,11 @@ It may show progress, leave tiles out or recall them from an earlier run.
 """
 
 
+def check_threshold(threshold: float | None) -> None:
+    if threshold is not None and not 0 <= threshold <= 1:
+        raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+
+
 def every_tile(
     tiles: list[Tile], detect: DetectTile, _size: tuple[int, int]
 ) -> dict[Tile, Detections]:
@@ -69,8 +74,7 @@ class Model:
         return self.predictor.card
 
     def resolve_threshold(self, threshold: float | None) -> float:
-        if threshold is not None and not 0 <= threshold <= 1:
-            raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+        check_threshold(threshold)
         return self.card.threshold if threshold is None else threshold
 
     def check_altitudes(self, lacking: Iterable[object], table: str = "altitudes.csv") -> None:

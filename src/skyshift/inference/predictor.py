@@ -21,6 +21,11 @@ class ModelCard(BaseModel, frozen=True):
     """The ground resolution that it was trained at."""
     needs_altitude: bool = False
 
+    @property
+    def ids(self) -> tuple[int, ...]:
+        """For COCO results: the training data's ids, or else numbers from 1."""
+        return self.category_ids or tuple(range(1, len(self.classes) + 1))
+
 
 class Predictor(Protocol):
     card: ModelCard

@@ -31,9 +31,9 @@ def video_writer(
         av.open(str(temporary.absolute()), "w", options={"movflags": "+faststart"}) as container,
     ):
         stream = container.add_stream("h264", rate, options={"crf": "21", "preset": "veryfast"})
-        stream.width, stream.height = width + width % 2, height + height % 2
-        stream.pix_fmt = "yuv420p"
         codec = stream.codec_context
+        codec.width, codec.height = width + width % 2, height + height % 2
+        codec.pix_fmt = "yuv420p"
         codec.time_base = _TICK
         codec.colorspace, codec.color_range = _BT709, _LIMITED_RANGE
         last_tick = -1

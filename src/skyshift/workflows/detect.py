@@ -16,14 +16,15 @@ from skyshift.data.labels.vector_area import parse_area
 from skyshift.data.telemetry.hints import Hints
 from skyshift.data.telemetry.images import PhotoPoses
 from skyshift.data.telemetry.pose import Pose
-from skyshift.data.text import counted, read_start
+from skyshift.data.text import counted
 from skyshift.data.unlabelled import existing
-from skyshift.errors import SkyshiftError, require
+from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.inference import outputs
 from skyshift.inference.exported import check_runtime
 from skyshift.inference.journal import Journal
-from skyshift.inference.model import Model
+from skyshift.inference.model import Model, check_threshold
+from skyshift.inference.outputs import MAPS
 from skyshift.inference.predictor import ModelCard
 from skyshift.inference.searching import OutsideArea
 from skyshift.workflows.detect_inputs import category_ids, read_inputs
@@ -33,7 +34,6 @@ from skyshift.workflows.detect_runtime import accelerated, image_shares, video_s
 from skyshift.workflows.detect_video import VideoCount, detect_video
 from skyshift.workflows.executors import check_workers, run_each
 
-MAPS = (".gpkg", ".geojson")
 PICTURES = (".jpg", ".jpeg", ".png")
 TABLES = (".json", ".csv", *MAPS)
 
@@ -49,8 +49,7 @@ class DetectionRun:
     outputs: tuple[Path, ...]
 
     def __str__(self) -> str:
-        lines = [f"{name}: {count}" for name, count in self.counts.items()]
-        return "\n".join([*lines, "Wrote " + ", ".join(map(str, self.outputs))])
+        return outputs.tally(self.counts, self.outputs)
 
 
 def detect(
@@ -87,6 +86,7 @@ def detect(
     Calling again after that, or after an interruption, does only what is missing.
     """
     path, out = existing(input), Path(out)
+    check_threshold(threshold)
     check_gsd(gsd_m)
     check_altitude(altitude_m)
     check_runtime(runtime)
@@ -155,8 +155,10 @@ def detect(
             clip.check_altitudes(opened)
     jobs: list[ImageJob | VideoJob] = [*stills, *clips]
     outline = area and ([shape.wkb for shape in area.shapes], area.crs)
-    asked = settings.threshold, opened.tiling, outline, opened.altitude_m
-    unchanged = digest((recipe.identity, path.resolve(), asked))
+    asked = settings.threshold, opened.tiling, outline
+    # A runtime that was named counts, since one that was chosen may have worked in 16 bits.
+    named = filter(None, (opened.altitude_m, runtime != "auto" and runtime))
+    unchanged = digest((recipe.identity, path.resolve(), *asked, *named))
     journal, finished = progress.start(unchanged, overwrite), False
     try:
         failures = _run(jobs, journal, workers, scheduler)
@@ -180,13 +182,7 @@ def _form(out: Path, input: Path, files: int) -> str:
     suffix = out.suffix.lower()
     if suffix in (*TABLES, *PICTURES) and out.is_dir():
         raise SkyshiftError(f"{out}: is a folder. Choose another --out.")
-    if suffix == ".json" and out.is_file() and '"images"' in read_start(out):
-        raise SkyshiftError(f"{out}: already exists, and holds labels. Choose another --out.")
-    # SQLite would replay the old file's log into the new one.
-    if suffix == ".gpkg" and out.with_name(f"{out.name}-wal").exists():
-        raise SkyshiftError(f"{out}: is open in a GIS. Close it there, or choose another --out.")
-    if suffix in MAPS:
-        require("pyogrio", "geo", f"Writing {out}")
+    outputs.check_result_file(out)
     if suffix in TABLES or (suffix in PICTURES and files == 1):
         return suffix
     if (suffix and not out.is_dir()) or out.is_file():

@@ -77,7 +77,7 @@ def _labelled(
 def category_ids(card: ModelCard, dataset: Dataset) -> Sequence[int]:
     """For each of the model's classes: the input's id for that name, or else the model's own."""
     if not dataset.category_ids:
-        return card.category_ids or range(1, len(card.classes) + 1)
+        return card.ids
     unused = max(dataset.category_ids) + 1
     places = enumerate(positions(card.classes, dataset.classes))
     return [

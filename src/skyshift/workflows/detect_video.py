@@ -15,11 +15,12 @@ from skyshift.data.dataset import Pixels
 from skyshift.data.imagery.video_file import VideoFile
 from skyshift.data.telemetry.flight import Flight
 from skyshift.data.telemetry.hints import NO_HINTS, Hints
-from skyshift.errors import SkyshiftError, require
+from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath, check_output
 from skyshift.inference.drawing import draw
 from skyshift.inference.ground import lacking
 from skyshift.inference.model import Model
+from skyshift.inference.outputs import MAPS, check_result_file, tally
 from skyshift.inference.video_frames import TrackedFrame, check_altitudes, tracked_frames
 from skyshift.inference.video_log import Counted, VideoLog
 from skyshift.inference.video_outputs import (
@@ -31,8 +32,6 @@ from skyshift.inference.video_outputs import (
 )
 from skyshift.inference.video_writer import video_writer
 
-_MAP_SUFFIXES = (".geojson", ".gpkg")
-
 
 @dataclass(frozen=True)
 class VideoCount:
@@ -43,8 +42,7 @@ class VideoCount:
     outputs: tuple[Path, ...]
 
     def __str__(self) -> str:
-        lines = [f"{name}: {count}" for name, count in self.counts.items()]
-        return "\n".join([*lines, "Wrote " + ", ".join(map(str, self.outputs))])
+        return tally(self.counts, self.outputs)
 
 
 def detect_video(
@@ -76,7 +74,7 @@ def detect_video(
         # --overwrite speaks for the file that was named, not for a stranger that shares its stem.
         if output.is_dir() or (output != out and output.exists() and not is_video_table(output)):
             raise SkyshiftError(f"{output}: is not an earlier result. Choose another --out.")
-    _check_telemetry(video, flight, required=suffix in _MAP_SUFFIXES)
+    _check_telemetry(video, flight, required=suffix in MAPS)
     check_altitudes(model, video, flight)
 
     frames = tracked_frames(model, video, flight, threshold, gsd_m, stride)
@@ -111,12 +109,11 @@ def detect_video(
 
 def _outputs(out: Path) -> tuple[Path, ...]:
     suffix = out.suffix.lower()
-    if suffix not in (".mp4", ".csv", ".json", *_MAP_SUFFIXES):
+    if suffix not in (".mp4", ".csv", ".json", *MAPS):
         raise SkyshiftError(
             f"{out}: for a video, --out must end in .mp4, .csv, .json, .geojson or .gpkg."
         )
-    if suffix in _MAP_SUFFIXES:
-        require("pyogrio", "geo", f"Writing {out}")
+    check_result_file(out)
     table = [out.with_suffix(".csv")] if suffix == ".mp4" else []
     return (out, *table, out.with_suffix(".tracks.csv"))
 

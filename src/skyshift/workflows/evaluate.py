@@ -29,7 +29,7 @@ from skyshift.evaluation.protocols import by_centres, check_protocol
 from skyshift.evaluation.results import Results
 from skyshift.evaluation.scores import Scores
 from skyshift.files import StrPath
-from skyshift.inference.model import Model
+from skyshift.inference.model import Model, check_threshold
 from skyshift.workflows.load import load
 
 
@@ -59,8 +59,7 @@ def evaluate(
     model is told of images that record none. Further options are those of
     `skyshift.data.reading.read_dataset`.
     """
-    if threshold is not None and not 0 <= threshold <= 1:
-        raise SkyshiftError(f"--threshold is {threshold}. Give a score from 0 to 1.")
+    check_threshold(threshold)
     check_protocol(protocol, radius, reading.get("point_size"))
     check_altitude(altitude_m)
     limits = parse_bands(bands)
