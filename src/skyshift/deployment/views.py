@@ -12,7 +12,7 @@ from skyshift.errors import SkyshiftError
 from skyshift.inference.model import Model
 
 SIDE = 512
-TRIES = 4
+TRIES, SPARE_TRIES = 4, 60
 
 
 @dataclass(frozen=True)
@@ -34,11 +34,14 @@ def pick_views(model: Model, samples: Sequence[Sample], count: int) -> list[View
         image, sides = resized(for_windows(sample.image), size), np.minimum(size, SIDE)
         wanted = min(count // len(chosen), -(-size[0] * size[1] // SIDE**2))
         goal = len(views) + wanted
-        # Much of a raster may be nodata.
-        for x, y in (random.random((TRIES * wanted, 2)) * (size - sides + 1)).astype(int).tolist():
+        # Most of a raster may be nodata, as beside a road or a river.
+        places = random.random((TRIES * wanted + SPARE_TRIES * image.windowed, 2))
+        for x, y in (places * (size - sides + 1)).astype(int).tolist():
             window = x, y, x + int(sides[0]), y + int(sides[1])
             if len(views) < goal and (pixels := image.read(window)).any():
                 views.append(View(pixels, *told))
     if not views:
-        raise SkyshiftError(f"{samples[0].image.path}: is all black. Give other imagery as --data.")
+        raise SkyshiftError(
+            f"{samples[0].image.path}: is black wherever it was tried. Give other imagery."
+        )
     return views

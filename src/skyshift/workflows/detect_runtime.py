@@ -61,7 +61,8 @@ def accelerated(recipe: ModelRecipe, shares: Iterable[Share]) -> ModelRecipe:
     for sample, share in shares:
         with suppress(SkyshiftError):
             left -= share * math.prod(size_at(sample.image, sample.gsd_m, card.gsd_m))
-            samples.append(sample)
+            if share:
+                samples.append(sample)
         if left <= 0:
             break
     path = export_cache.fastest_export(source, recipe.device, samples * (left <= 0), recipe.open)

@@ -20,6 +20,11 @@ CONNECT_SECONDS = 10
 MOST_IN_FLIGHT = 1024
 
 
+def cores() -> int:
+    """Those that this process may use."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
 def check_workers(workers: int, scheduler: str | None) -> None:
     if workers < 1:
         raise SkyshiftError(f"--workers is {workers}. Give 1 or more.")
@@ -67,8 +72,7 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Skyshif
 @contextmanager
 def _processes(workers: int) -> Iterator[futures.Executor]:
     context = multiprocessing.get_context("spawn")
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    threads = max(1, (cores or 1) // workers)
+    threads = max(1, cores() // workers)
     others = set(multiprocessing.active_children())
     with futures.ProcessPoolExecutor(workers, context, _start_worker, (threads,)) as executor:
         try:

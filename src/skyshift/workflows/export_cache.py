@@ -1,7 +1,6 @@
 """Running a run folder on another runtime, through an export that the user never sees."""
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
@@ -12,7 +11,7 @@ from safetensors import SafetensorError, safe_open
 from skyshift.console import note
 from skyshift.data.dataset import Sample
 from skyshift.deployment.cache import CachedExports
-from skyshift.deployment.exporting import Exporter, runtime_of
+from skyshift.deployment.exporting import Exporter, files_of, runtime_of
 from skyshift.deployment.timing import seconds_each
 from skyshift.deployment.views import pick_views
 from skyshift.errors import SkyshiftError
@@ -20,6 +19,7 @@ from skyshift.inference.exported import ExportedPredictor, installed
 from skyshift.inference.model import Model
 from skyshift.inference.predictor import ModelCard
 from skyshift.inference.runtimes.network import threads
+from skyshift.workflows.executors import cores
 from skyshift.workflows.export_inputs import ANY_ALTITUDE_M, read_imagery
 from skyshift.workflows.load import load
 
@@ -28,12 +28,13 @@ LEAST_PIXELS, PIXELS_A_CORE = 50e6, 25e6
 """A job this long saves more than its export costs."""
 START_UP = 1.5
 """What importing torch adds to a short job, at the least."""
+LEAST_GAIN = 1.1
+"""Without bfloat16, FP16 is no faster, and must not change the results by a lucky timing."""
 CONTENDERS = (("openvino", "fp16"), ("openvino", "fp32"), ("onnxruntime", "fp32"))
 
 
 def long_job_pixels() -> float:
-    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return max(LEAST_PIXELS, PIXELS_A_CORE * (threads() or cores or 1))
+    return max(LEAST_PIXELS, PIXELS_A_CORE * (threads() or cores()))
 
 
 def weights_of(model: Path) -> Path:
@@ -56,13 +57,19 @@ def cached_export(model: Path, runtime: str, device: str | None) -> Model:
         load(model, device="cpu")  # raises the error that says what is wrong
     cache = CachedExports(weights_of(model), device)
     path = cache.path(runtime, "fp32")
-    if path.exists():
+    if cache.holds(path):
         with suppress(SkyshiftError):
             return Model(ExportedPredictor(path, runtime, device))
     original = load(model, device="cpu")
     exporter = _exporter(model, original, read_imagery(model, None).samples, device)
-    cache.make_room()
-    exporter.export(path, "fp32")
+    try:
+        with cache.adding() as own:
+            exporter.export(own / path.name, "fp32")
+    except OSError as error:
+        raise SkyshiftError(
+            f"{cache.folder.parent}: cannot hold the export for --runtime {runtime} ({error}). "
+            "Set XDG_CACHE_HOME to another folder, or give a file that `skyshift export` wrote."
+        ) from error
     return Model(ExportedPredictor(path, runtime, device))
 
 
@@ -72,7 +79,6 @@ def fastest_export(
     """The export to run in place of torch, if there is a faster one.
 
     Only a long job, given by some of its images, makes exports, and only it may run in 16 bits.
-    So a command's results do not depend on what is in the cache.
     """
     runtimes = installed("openvino", "onnxruntime")
     if device not in (None, "cpu") or not runtimes:
@@ -89,8 +95,12 @@ def fastest_export(
         except (SkyshiftError, OSError) as error:
             note(f"Running on torch, as no export could be made. {error}")
             return None
-    ready = [path for path in paths if path.exists() and (long_job or paths[path] == "fp32")]
-    best = min(ready, key=lambda path: seconds.get(path.name, math.inf), default=None)
+    costs = {
+        path: seconds.get(path.name, math.inf) * (1 if precision == "fp32" else LEAST_GAIN)
+        for path, precision in paths.items()
+        if cache.holds(path) and (long_job or precision == "fp32")
+    }
+    best = min(costs, key=costs.__getitem__, default=None)
     bar = seconds.get("torch", math.inf) * (1 if long_job else START_UP)
     if best is None or seconds.get(best.name, 0) > bar or (long_job and not seconds):
         return None
@@ -115,15 +125,16 @@ def _exporter(
 
 def _race(exporter: Exporter, paths: dict[Path, str], cache: CachedExports) -> dict[str, float]:
     """Time torch, and each export that passes its check."""
-    cache.make_room()
-    note(f"Finding this machine's fastest runtime, once. The exports are kept in {cache.folder}")
     predictors, view = {"torch": exporter.original}, exporter.views[0]
-    for path, precision in paths.items():
-        with suppress(SkyshiftError):
-            agreement, predictors[path.name] = exporter.export(path, precision)
-            if precision != "fp32" and not agreement.confident:
-                del predictors[path.name]
-                path.unlink()
+    with cache.adding() as own:
+        note(f"Finding this machine's fastest runtime, once. Exports are kept in {cache.folder}")
+        for path, precision in paths.items():
+            with suppress(SkyshiftError):
+                agreement, predictors[path.name] = exporter.export(own / path.name, precision)
+                if precision != "fp32" and not agreement.confident:
+                    del predictors[path.name]
+                    for file in files_of(own / path.name):
+                        file.unlink()
     seconds = {
         name: min(seconds_each([partial(each.predict, view.pixels[None], 1, view.altitude_m)] * 3))
         for name, each in predictors.items()

@@ -42,12 +42,12 @@ def read_imagery(
         config = (model if model.is_dir() else model.parent) / "config.toml"
         recorded = tomllib.loads(config.read_text(encoding="utf-8-sig")).get("data", {})
     for role in ("target", "source"):
-        with suppress(SkyshiftError, KeyError, TypeError):
+        with suppress(SkyshiftError, OSError, KeyError, TypeError):
             if path := recorded[role]["path"]:
                 return read_dataset(path, gsd_m=gsd_m)
     from skyshift.synthesis.scenes import MEADOW, draw_scenes
 
-    note(f"{model}: its imagery is not here, so {SCENES} stand in. --data gives real ones.")
+    note(f"{model}: its imagery is not here, so {SCENES} stand in.")
     return Dataset(draw_scenes(MEADOW, 8, 0).samples, format=SCENES)
 
 

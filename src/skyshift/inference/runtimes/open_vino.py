@@ -32,6 +32,8 @@ class VinoNetwork:
         if device not in (None, "cpu"):
             raise SkyshiftError(f"--device {device}: OpenVINO runs on the CPU here. Leave it out.")
         self._core = library().Core()
+        # Weights are needed again for each new size, by when the file may have been replaced.
+        self._core.set_property({"ENABLE_MMAP": False})
         try:
             self._model = self._core.read_model(path)
             stored = self._model.get_rt_info(["framework", HEADER_KEY]).astype(str)
