@@ -7,12 +7,15 @@ ground that both tiles saw. Whole boxes are only ever matched by plain IoU, whic
 side by side apart.
 """
 
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import product
 
 import numpy as np
 from numpy.typing import NDArray
 
 from skyshift.boxes import Detections, area, intersection, iou
+from skyshift.data.windows import BoxIndex
 from skyshift.inference.merging import suppress
 from skyshift.inference.tiling import Tile, Tiling
 
@@ -39,14 +42,19 @@ def second_looks(
 ) -> list[Tile]:
     """Tiles in which the objects that `parts` has only in pieces should be whole."""
     looks: dict[Tile, None] = {}
+    by_cell: dict[tuple[int, ...], list[Tile]] = defaultdict(list)
     for tile, found in parts.items():
         pieces = found.boxes[_is_cut(found, tile) & (found.scores >= LEAST_SCORE_TO_LOOK_AGAIN)]
         for piece in pieces:
             low, high = piece[:2] - tiling.tile / 4, piece[2:] + tiling.tile / 4
-            if not any(
-                (low >= t.share[:2]).all() and (high <= t.share[2:]).all() for t in reversed(looks)
-            ):
-                looks[tiling.around((piece[:2] + piece[2:]) / 2, size)] = None
+            centre = (piece[:2] + piece[2:]) / 2
+            # A look that holds the piece starts at most a tile before it.
+            x, y = (centre // tiling.tile).astype(int).tolist()
+            near = (t for cell in product((x - 1, x), (y - 1, y)) for t in by_cell[cell])
+            if not any((low >= t.share[:2]).all() and (high <= t.share[2:]).all() for t in near):
+                look = tiling.around(centre, size)
+                looks[look] = None
+                by_cell[tuple(start // tiling.tile for start in look.window[:2])].append(look)
     return list(looks)
 
 
@@ -57,16 +65,16 @@ def join_tiles(
     if not looks:
         return _join_neighbours(parts, least_iou)
     wholes = Detections.join([found[~_is_cut(found, look)] for look, found in looks.items()])
-    needed, rest = np.zeros(len(wholes), bool), {}
+    needed, rest, places = np.zeros(len(wholes), bool), {}, BoxIndex(wholes.boxes)
     for tile, found in parts.items():
         keep = np.ones(len(found), bool)
         for index in np.flatnonzero(_is_cut(found, tile)):
-            piece = found.boxes[index, None]
-            holders = intersection(piece, wholes.boxes)[0] >= HELD_SHARE * area(piece)
-            holders &= wholes.classes == found.classes[index]
-            holders &= wholes.scores >= SCORE_SHARE * found.scores[index]
+            piece, near = found.boxes[index, None], places.near(found.boxes[index])
+            holders = intersection(piece, wholes.boxes[near])[0] >= HELD_SHARE * area(piece)
+            holders &= wholes.classes[near] == found.classes[index]
+            holders &= wholes.scores[near] >= SCORE_SHARE * found.scores[index]
             keep[index] = not holders.any()
-            needed |= holders
+            needed[near[holders]] = True
         rest[tile] = found[keep]
     return suppress(Detections.join([_join_neighbours(rest, least_iou), wholes[needed]]), least_iou)
 

@@ -6,10 +6,11 @@ from itertools import islice
 
 import numpy as np
 
-from skyshift.boxes import Detections, Floats, iou
+from skyshift.boxes import Detections, Floats
 from skyshift.data.dataset import Pixels
 from skyshift.data.imagery.video_file import VideoFile
 from skyshift.data.telemetry.flight import Flight
+from skyshift.evaluation.matching import overlaps
 from skyshift.inference.ground import box_positions
 from skyshift.inference.model import Model
 from skyshift.inference.tracking import Track, Tracker
@@ -83,4 +84,5 @@ def tracked_frames(
 def _one_box_an_object(found: Detections) -> Detections:
     """A vehicle that is found as both a car and a van must not count twice."""
     found = found[np.argsort(-found.scores, kind="stable")]
-    return found[np.triu(iou(found.boxes, found.boxes) > _SAME_OBJECT_IOU, 1).sum(0) == 0]
+    better, worse, _ = overlaps(found.boxes, found.boxes, _SAME_OBJECT_IOU)
+    return found[~np.isin(np.arange(len(found)), worse[better < worse])]
