@@ -4,7 +4,7 @@ import math
 
 from skyshift.errors import SkyshiftError
 from skyshift.inference.runtimes.network import ALTITUDE, IMAGES, Header
-from skyshift.inference.runtimes.tensor_rt import libraries
+from skyshift.inference.runtimes.tensor_rt import libraries, logger
 from skyshift.inference.tiling import TILE, WHOLE_UP_TO
 
 USUAL_SIZE = (540, 1024)
@@ -13,13 +13,12 @@ USUAL_SIZE = (540, 1024)
 def build_engine(graph: bytes, header: Header, device: str | None) -> bytes:
     """A plain plan, for one image of up to the size that `detect` takes whole."""
     tensorrt, _ = libraries(device)
-    logger = tensorrt.Logger(tensorrt.Logger.ERROR)
-    builder = tensorrt.Builder(logger)
+    builder = tensorrt.Builder(logger(tensorrt))
     # Strong typing makes it keep the graph's own precisions, and so decode in FP32.
     network = builder.create_network(
         1 << int(tensorrt.NetworkDefinitionCreationFlag.STRONGLY_TYPED)
     )
-    parser = tensorrt.OnnxParser(network, logger)
+    parser = tensorrt.OnnxParser(network, logger(tensorrt))
     if not parser.parse(graph):
         raise SkyshiftError(
             f"TensorRT cannot read this detector ({parser.get_error(0)}). Export to .onnx."

@@ -1,6 +1,7 @@
 """TensorRT 10 or later. Written from NVIDIA's documentation, and not yet run on a GPU."""
 
 import weakref
+from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import Any
@@ -28,6 +29,12 @@ def libraries(device: str | None) -> tuple[Any, Any]:
     return tensorrt, cuda
 
 
+@cache
+def logger(tensorrt: Any) -> Any:
+    """It must outlive every builder and runtime, so they share one."""
+    return tensorrt.Logger(tensorrt.Logger.ERROR)
+
+
 def sidecar(engine: Path) -> Path:
     return engine.with_name(f"{engine.name}.json")
 
@@ -40,15 +47,18 @@ class EngineNetwork:
             raise unreadable(path, f"{sidecar(path).name} is missing")
         self.header = parse_header(path, read_text(sidecar(path), MAX_SMALL_BYTES))
         tensorrt, self._cuda = libraries(device)
-        self._path, self._logger = path, tensorrt.Logger(tensorrt.Logger.ERROR)
-        self._runtime = tensorrt.Runtime(self._logger)
+        self._path, self._gpu = path, gpu_index(device)
+        self._runtime = tensorrt.Runtime(logger(tensorrt))
         self._engine = self._runtime.deserialize_cuda_engine(path.read_bytes())
         if self._engine is None:
             raise unreadable(path, "an engine needs the GPU and the TensorRT that built it")
         self._context = self._engine.create_execution_context()
+        if self._context is None:
+            raise SkyshiftError(f"{path}: TensorRT cannot start it. Free some of the GPU's memory.")
         self._buffers: dict[str, _Buffer] = {}
 
     def run(self, inputs: dict[str, NDArray]) -> list[NDArray]:
+        _checked(self._cuda.cudaSetDevice(self._gpu))  # each thread has its own
         copy, way = self._cuda.cudaMemcpy, self._cuda.cudaMemcpyKind
         for name, given in inputs.items():
             if not self._context.set_input_shape(name, given.shape):
