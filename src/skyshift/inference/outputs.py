@@ -59,7 +59,7 @@ def tally(counts: dict[str, int], written: Iterable[Path]) -> str:
     return "\n".join([*lines, "Wrote " + ", ".join(map(str, written))])
 
 
-def write_json_list(path: Path, rows: Iterable[dict[str, object]]) -> None:
+def write_json_list(path: Path, rows: Iterable[object]) -> None:
     """One row a line, without holding them all."""
     with atomic(path) as temporary, temporary.open("w", encoding="utf-8") as file:
         file.write("[")
