@@ -11,6 +11,11 @@ from skyshift.errors import SkyshiftError
 StrPath = str | os.PathLike[str]
 
 
+def stamp(path: Path) -> list[int] | None:
+    """Changes whenever the file does."""
+    return [path.stat().st_size, path.stat().st_mtime_ns] if path.is_file() else None
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary name with the suffix of `path`; it becomes `path` if the block succeeds.

@@ -16,8 +16,12 @@ def command(
     target: Annotated[Path, Argument(help="Imagery of the new place.")],
     test: Annotated[Path, Argument(help="Labelled data of the new place, to score on.")],
     out: Annotated[Path, Option("--out", help="A folder for the runs and the table.")],
-    methods: Annotated[str | None, Option(metavar="LIST", help="Default: all of them.")] = None,
-    detectors: Annotated[str | None, Option(metavar="LIST", help="Default: yolo.")] = None,
+    methods: Annotated[
+        str | None, Option(metavar="LIST", help="Default: all, or the config's.")
+    ] = None,
+    detectors: Annotated[
+        str | None, Option(metavar="LIST", help="Default: yolo, or the config's.")
+    ] = None,
     seeds: Annotated[str, Option(metavar="LIST", help="Such as 0,1,2.")] = "0",
     target_labels: Annotated[
         Path | None, Option(help="Labels of the target, for the oracle and --budgets alone.")

@@ -13,7 +13,7 @@ from pydantic import BaseModel, ValidationError
 
 from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
-from skyshift.files import check_output, remove, write_text
+from skyshift.files import check_output, remove, stamp, write_text
 from skyshift.models.storage import MODEL_FILE
 
 
@@ -107,8 +107,7 @@ def fingerprint(data: Dataset) -> str:
     """Changes when a label, an image file or what is known of an image changes."""
     digest = hashlib.sha256(repr(data.classes).encode())
     for sample in data.samples:
-        stat = sample.image.path.stat() if sample.image.path else None
-        file = stat and (stat.st_size, stat.st_mtime_ns)
+        file = sample.image.path and tuple(stamp(sample.image.path) or ())
         digest.update(repr((sample.name, file, sample.altitude_m, sample.gsd_m)).encode())
         for labels in (
             sample.boxes,

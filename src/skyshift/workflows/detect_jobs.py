@@ -16,13 +16,14 @@ from skyshift.data.telemetry.flight import Flight
 from skyshift.data.telemetry.hints import Hints
 from skyshift.data.telemetry.pose import Pose
 from skyshift.errors import SkyshiftError
+from skyshift.files import stamp
 from skyshift.inference.model import Model
 from skyshift.inference.outputs import write_picture
 from skyshift.inference.placing import why_unplaced
 from skyshift.inference.searching import search
 from skyshift.inference.tiling import Tiling
 from skyshift.inference.video_frames import check_altitudes
-from skyshift.workflows.detect_progress import digest, stamp
+from skyshift.workflows.detect_progress import digest
 from skyshift.workflows.detect_video import detect_video
 from skyshift.workflows.load import load
 

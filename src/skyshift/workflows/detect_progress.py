@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from skyshift.errors import SkyshiftError
-from skyshift.files import check_output, remove, write_text
+from skyshift.files import check_output, remove, stamp, write_text
 from skyshift.inference.journal import Journal
 
 
@@ -13,11 +13,6 @@ def digest(value: object) -> str:
     return hashlib.sha256(value if isinstance(value, bytes) else ascii(value).encode()).hexdigest()[
         :32
     ]
-
-
-def stamp(path: Path) -> list[int] | None:
-    """Changes whenever the file does."""
-    return [path.stat().st_size, path.stat().st_mtime_ns] if path.is_file() else None
 
 
 class Progress:

@@ -8,12 +8,12 @@ from skyshift.console import note
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_folder, write_dataset
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, remove, write_text
+from skyshift.files import StrPath, remove, stamp, write_text
 from skyshift.models.storage import MODEL_FILE
 from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.adapt import adapt
-from skyshift.workflows.detect_progress import digest, stamp
+from skyshift.workflows.detect_progress import digest
 
 MARK = "stages/published"
 """Names the stage that `dataset/` came from, and its labels as they were written."""

@@ -13,7 +13,7 @@ from skyshift.data.reading import check_images, read_unlabelled
 from skyshift.data.text import counted
 from skyshift.data.writing import check_folder
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath
+from skyshift.files import StrPath, stamp
 from skyshift.synthesis.rendering.dice import Dice
 from skyshift.synthesis.rendering.engine import engine
 from skyshift.synthesis.rendering.light import TIMES, WEATHERS
@@ -30,7 +30,7 @@ from skyshift.synthesis.rendering.settings import (
 from skyshift.synthesis.rendering.shots import GSD_LIMITS, check_resolution, kinds_of, shoot
 from skyshift.synthesis.rendering.user_models import model_files
 from skyshift.workflows.detect_jobs import ModelRecipe
-from skyshift.workflows.detect_progress import Progress, digest, stamp
+from skyshift.workflows.detect_progress import Progress, digest
 from skyshift.workflows.executors import check_workers, run_each
 from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.render_output import Draft

@@ -20,7 +20,7 @@ from skyshift.data.text import some
 from skyshift.data.unlabelled import existing
 from skyshift.data.windows import as_windows
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath
+from skyshift.files import StrPath, stamp
 from skyshift.inference.predictor import ModelCard
 from skyshift.models.spec import Framing
 from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
@@ -204,8 +204,8 @@ def _is_model(path: Path) -> bool:
 
 def _from_model(path: Path) -> Inputs:
     model = load_model(path)
-    stat = (path / MODEL_FILE if path.is_dir() else path).stat()
-    return Inputs(model.card, model=model, model_fingerprint=f"{stat.st_size}-{stat.st_mtime_ns}")
+    written = stamp(path / MODEL_FILE if path.is_dir() else path) or ()
+    return Inputs(model.card, model=model, model_fingerprint="-".join(map(str, written)))
 
 
 def _from_data(source: Dataset) -> Inputs:
