@@ -4,6 +4,7 @@ Also what each seed of `auto` gained on its own unadapted model, and how good th
 its rounds would be, by the target's true labels.
 """
 
+import json
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -23,6 +24,7 @@ from skyshift.models.storage import load_model
 from skyshift.reports.summary import Candidate, RunSummary
 from skyshift.training.checkpoint import load_checkpoint
 from skyshift.training.run_folder import RunFolder
+from skyshift.workflows.compare import folder_of_run
 from skyshift.workflows.evaluate import detect_for_scoring
 from skyshift.workflows.run_inputs import read_inputs
 
@@ -61,18 +63,21 @@ def label_quality(run: RunFolder, candidate: Candidate, truth: Dataset) -> list[
     return [f"{scores.precision:.2f}", f"{scores.recall:.2f}", f"{np.median(ratios) - 1:+.0%}"]
 
 
-def ranking(runs: list[RunFolder], test: Dataset) -> str:
-    """The unadapted model and the rounds count in `auto`; of other runs, the last model."""
-    judged = []
-    for run in runs:
-        summary = summary_of(run)
-        for candidate in (
-            summary.candidates if summary.method == "auto" else summary.candidates[-1:]
-        ):
-            judged.append(
-                (candidate.agreement, true_ap50(run, candidate, test), not candidate.fault)
-            )
-    agreements, true, sound = np.array(judged).T
+def ranking(work: Path, autos: list[RunFolder], others: list[RunFolder], test: Dataset) -> str:
+    """Every candidate of `auto`, the last of `others`, and the kept models of the rest."""
+    judged = [
+        (candidate, true_ap50(run, candidate, test))
+        for run in (*autos, *others)
+        for candidate in summary_of(run).candidates[run in others :]
+    ]
+    for key, known in json.loads((work / "comparison.json").read_text())["scores"].items():
+        run = folder_of_run(work, json.loads(key))
+        if known and run not in autos and "target_labels" not in run.recorded()["data"]:
+            summary = summary_of(run)
+            judged += [
+                (c, 100 * known["ap50"]) for c in summary.candidates if c.name == summary.kept
+            ]
+    agreements, true, sound = np.array([(c.agreement, ap50, not c.fault) for c, ap50 in judged]).T
     row = [
         len(true),
         f"{true.min():.1f}–{true.max():.1f}",
@@ -93,23 +98,16 @@ def choices(runs: list[RunFolder], test: Dataset) -> str:
     return markdown(["seed", "AP50, unadapted first", "kept", "gain", "AP50 lost"], rows)
 
 
-def folders(under: Path, pattern: str) -> list[RunFolder]:
-    return [RunFolder(path.parent) for path in sorted(under.glob(f"{pattern}/model.safetensors"))]
-
-
 def main() -> None:
     args = parser(__doc__).parse_args()
     for name in chosen(args):
         data, comparison, work = args.data / name, args.work / name, args.work / f"guard-{name}"
         inputs, test = read_inputs(data / "source", data / "target"), read_dataset(data / "test")
         runs = [short_run(inputs, how, 150, comparison, work / k) for k, how in COLLAPSING.items()]
-        runs += [
-            run
-            for run in folders(comparison, "*/*/*")
-            if "target_labels" not in run.recorded()["data"]
-        ]
-        autos = folders(comparison, "yolo/*/auto")
-        publish(f"guard {name}", f"{choices(autos, test)}\n{ranking(runs, test)}")
+        autos = [RunFolder(path) for path in sorted(comparison.glob("yolo/*/auto"))]
+        publish(
+            f"guard {name}", f"{choices(autos, test)}\n{ranking(comparison, autos, runs, test)}"
+        )
 
         truth, rows = read_dataset(data / "target_labels.json"), []
         truth = replace(truth, samples=truth.samples[::2])
