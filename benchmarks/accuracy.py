@@ -15,7 +15,7 @@ STAGES = {
     "headline": ["auto"],
     "oracle": ["oracle"],
     "published": [*SYN2REAL, "adversarial", "adaptive-teacher", "aldi"],
-    "ablation": ["auto:vet=false", "auto:paste=false", "auto:match_scale=false"],
+    "ablation": ["auto:paste=false", "auto:match_scale=false"],
     "cada": [*CADA, "auto:conditioning=film"],
 }
 AT_MEDIUM_HEIGHT = {"source", "adversarial", "adaptive-teacher", *CADA, "auto", "oracle"}

@@ -35,7 +35,7 @@ def trial(inputs: Inputs, baseline: RunFolder, method: str, truth: Dataset) -> f
     settings, cpu = resolve_settings(baseline.config, False, method=method), pick_device("cpu")
     run, start = Run(inputs, settings, start_accelerator(cpu)), load_model(baseline.unadapted)
     teacher = Model(TorchPredictor(start.detector, start.card, "cpu", rough=True))
-    parts, _ = Method(settings.recipe, run.domains, teacher, cpu).components(
+    parts, _ = Method(settings.recipe, run.domains, teacher).components(
         0, teacher, start.detector.channels
     )
     phase = run.adapting(run.phase(method, STEPS, parts), settings.burn_in_steps)

@@ -13,7 +13,6 @@ SPEC = DetectorSpec(backbone="test_resnet", pretrained=False, channels=16, fines
 SETTINGS = {
     "detector": SPEC.model_dump(exclude_none=True),
     "crops": {"side": 64, "batch": 6},
-    "recipe": {"vet": False},
 }
 SOURCE, TARGET = draw_scenes(MEADOW, 6, 1, side=128), draw_scenes(DESERT, 4, 2, side=96)
 

@@ -5,7 +5,6 @@ import numpy as np
 import pytest
 import torch
 
-from skyshift.adaptation import vetting
 from skyshift.adaptation.adversarial import reverse_gradient
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.pasting import paste
@@ -114,23 +113,6 @@ def test_pasted_objects_lie_under_their_boxes_on_free_ground(seed):
     seen = Blobs().predict(result.pixels[None], 0)[0].boxes
     assert len(seen) and sorted(seen.tolist()) == sorted(result.boxes.tolist())
     assert not intersection(result.boxes, taken).any() and ground.pixels.max() == 20
-
-
-def test_vetting_gives_the_best_scores_to_what_looks_like_the_labelled_objects(monkeypatch):
-    class Colours(torch.nn.Linear):
-        def forward_features(self, images):
-            return torch.nn.functional.avg_pool2d(images, 14).flatten(2).mT
-
-    monkeypatch.setattr(vetting, "load_encoder", lambda: Colours(1, 1))
-    scene = squares([(255, 0, 0), (0, 0, 255)] * 8)
-    red_only = replace(scene, boxes=scene.boxes[::2], classes=scene.classes[::2])
-    vetter = vetting.Vetter(Model(Blobs()), [red_only], torch.device("cpu"))
-    found = Detections(scene.boxes, np.linspace(0.5, 0.8, 16), scene.classes)
-    nothing, vetted = vetter.reorder([scene, scene], [Detections(), found])
-    assert vetted.scores[::2].min() > vetted.scores[1::2].max()
-    assert sorted(vetted.scores) == sorted(found.scores) and len(nothing) == 0
-    tiny = replace(found, boxes=found.boxes + np.array([5, 5, -5, -5]))
-    assert np.array_equal(vetter.reorder([scene], [tiny])[0].scores, tiny.scores)
 
 
 def test_a_survey_is_bounded_and_spread_over_large_images():

@@ -89,8 +89,8 @@ def test_it_learns_a_few_images(kind):
 @every_kind
 @pytest.mark.parametrize("method", METHODS)
 def test_every_method_trains_it(kind, method):
-    recipe, start = METHODS[method].model_copy(update={"vet": False}), copy.deepcopy(trained(kind))
-    recipe_on_data = Method(recipe, domains_of(), teacher := model_of(start), CPU)
+    recipe, start = METHODS[method], copy.deepcopy(trained(kind))
+    recipe_on_data = Method(recipe, domains_of(), teacher := model_of(start))
     parts, _ = recipe_on_data.components(recipe.rounds - 1, teacher, start.channels)
     if recipe.conditioner:
         start.conditioner = Conditioner(recipe.conditioner, start.channels)

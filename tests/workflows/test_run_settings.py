@@ -16,9 +16,9 @@ def test_a_config_s_recipe_reaches_its_method_and_never_the_baseline(tmp_path):
     config.write_text('[recipe]\nteacher = "hard"\n', encoding="utf-8-sig")
     assert resolve_settings(config, False, method="fda").recipe.teacher == "hard"
     assert resolve_settings(config, False, method="source").recipe.teacher == "none"
-    config.write_text('method = "auto"\n[recipe]\nvet = false\n')
+    config.write_text('method = "auto"\n[recipe]\nrounds = 2\n')
     recipe = resolve_settings(config, False, method="auto:paste=false").recipe
-    assert (recipe.vet, recipe.paste, recipe.guard) == (False, False, True)
+    assert (recipe.rounds, recipe.paste, recipe.guard) == (2, False, True)
 
 
 def test_naming_a_paper_s_own_detector_keeps_its_size():

@@ -1,10 +1,8 @@
 """Building the components that a recipe names."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-import torch
 
 from skyshift.adaptation.adversarial import Adversarial
 from skyshift.adaptation.domains import HELD_OUT_MEGAPIXELS, Domains
@@ -15,7 +13,6 @@ from skyshift.adaptation.scale import Scale, estimate_scale, zoomed
 from skyshift.adaptation.style import StyleTransfer
 from skyshift.adaptation.survey import survey
 from skyshift.adaptation.teacher import HardTeacher, SoftTeacher, UnlabelledTarget
-from skyshift.adaptation.vetting import Vetter
 from skyshift.boxes import area
 from skyshift.console import track
 from skyshift.data.dataset import Dataset, Sample
@@ -28,7 +25,8 @@ MATCHED_SCALES = (0.75, 1.3)
 FAR_SCALE = 1.5
 """Past this ratio the first round learns the new scale from the source, before any labelling."""
 PSEUDO_LABELLED_SHARE = 0.4
-WEAKEST_VETTED, VETTING_MEGAPIXELS = 0.12, 30
+WEAKEST = 0.12
+"""A presence flag can make a label of a detection down to this score."""
 DOUBTFUL = 0.7
 """Of the model's own threshold: detections below this are taught as background."""
 
@@ -36,20 +34,19 @@ DOUBTFUL = 0.7
 class Method:
     """One recipe on one run's data. `unadapted` is the model that adaptation starts from."""
 
-    def __init__(
-        self, recipe: Recipe, domains: Domains, unadapted: Model, device: torch.device
-    ) -> None:
-        self.recipe, self.domains, self.device = recipe, domains, device
+    def __init__(self, recipe: Recipe, domains: Domains, unadapted: Model) -> None:
+        self.recipe, self.domains = recipe, domains
         self.scale = Scale()
         if recipe.match_scale and domains.source and domains.target:
             self.scale = estimate_scale(unadapted, domains.source, domains.target)
         self.far = abs(np.log(self.scale.ratio)) > np.log(FAR_SCALE)
         self.held_out: Dataset | None = domains.held_out
         if domains.held_out and self.far:
-            own = domains.held_out.samples
-            scaled = self._at_target_scale(own, HELD_OUT_MEGAPIXELS)
+            own, ratio = domains.held_out.samples, self.scale.ratio
+            # Slight enlarging may pass the budget; that is cheaper than losing examples.
+            fewer = survey(own, HELD_OUT_MEGAPIXELS / max(1, ratio**2 / 2))
+            scaled = [zoomed(sample, ratio) for sample in fewer]
             self.held_out = replace(domains.held_out, samples=[*own, *scaled])
-        self._vetter: Vetter | None = None
 
     def components(
         self, round_index: int, teacher: Model, channels: int
@@ -112,16 +109,6 @@ class Method:
 
     def _label(self, teacher: Model) -> list[Sample]:
         target, own = self.domains.target, teacher.card.threshold
-        detections = teacher.detect_samples(target, threshold=min(WEAKEST_VETTED, DOUBTFUL * own))
+        detections = teacher.detect_samples(target, threshold=min(WEAKEST, DOUBTFUL * own))
         found = list(track(detections, "labelling the target", len(target)))
-        if self.recipe.vet and self.domains.source:
-            if self._vetter is None:
-                examples = self._at_target_scale(self.domains.source, VETTING_MEGAPIXELS)
-                self._vetter = Vetter(teacher, examples, self.device)
-            found = self._vetter.reorder(target, found)
         return pseudo_label(target, found, self.recipe.pseudo_label_threshold(own), DOUBTFUL * own)
-
-    def _at_target_scale(self, samples: Sequence[Sample], megapixels: float) -> list[Sample]:
-        ratio = self.scale.ratio
-        # Slight enlarging may pass the budget; that is cheaper than losing examples.
-        return [zoomed(s, ratio) for s in survey(samples, megapixels / max(1, ratio**2 / 2))]

@@ -1,6 +1,6 @@
 """Methods as configurations of the one loop."""
 
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
@@ -43,10 +43,14 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     rounds: int = Field(default=1, ge=1)
     match_scale: bool = False
     paste: bool = False
-    vet: bool = False
-    """Let DINOv2 reorder the detections before they become pseudo-labels."""
     guard: bool = False
     """Keep the best candidate by unlabelled evidence, where a published method keeps its last."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_stored_runs(cls, given: Any) -> Any:
+        # Run folders of release 0.1 record a setting for a part that is gone.
+        return {k: v for k, v in given.items() if k != "vet"} if isinstance(given, dict) else given
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -73,7 +77,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
 _ALL_STYLES: tuple[Style, ...] = ("fda", "hm", "pda")
 
 METHODS = {
-    "auto": Recipe(teacher="rounds", rounds=3, match_scale=True, paste=True, vet=True, guard=True),
+    "auto": Recipe(teacher="rounds", rounds=3, match_scale=True, paste=True, guard=True),
     "source": Recipe(),
     "multi-scale": Recipe(scales=(0.3, 1.6)),
     "fda": Recipe(styles=("fda",)),

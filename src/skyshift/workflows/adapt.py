@@ -3,9 +3,8 @@
 from pathlib import Path
 from typing import Any
 
-from skyshift.adaptation.methods import WEAKEST_VETTED
+from skyshift.adaptation.methods import WEAKEST
 from skyshift.adaptation.pseudo_labels import pseudo_label
-from skyshift.adaptation.vetting import load_encoder
 from skyshift.console import note, track
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_writable, write_dataset
@@ -91,8 +90,6 @@ def complete_run(
     """Start or resume the run in `folder`, and write its results."""
     accelerator = start_accelerator(pick_device(device))
     settings = fitted(settings, inputs, device != "cpu")
-    if settings.recipe.vet and inputs.source and inputs.target:
-        load_encoder()  # a failed download is better met now than after the burn-in
     run, recorded = Run(inputs, settings, accelerator), {} if overwrite else folder.recorded()
     if settings.minutes:
         steps = recorded.get("steps") or run.steps_in(settings.minutes)
@@ -176,7 +173,7 @@ def _test(model: Model, test: Dataset) -> Tested:
 
 def _save_labels(model: Model, target: Dataset, out: Path, format: str) -> None:
     card = model.card
-    found = model.detect_samples(target.samples, threshold=min(WEAKEST_VETTED, card.threshold))
+    found = model.detect_samples(target.samples, threshold=min(WEAKEST, card.threshold))
     seen = list(track(found, "labelling the target", len(target)))
     samples = pseudo_label(target.samples, seen, card.threshold, card.threshold)
     labelled = Dataset(samples, card.classes, card.category_ids, model_labelled=True)

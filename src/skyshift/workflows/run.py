@@ -103,7 +103,7 @@ class Run:
         unadapted = StoredModel(detector, settings.detector, card, self.inputs.framing)
         own = gather(self._quick(unadapted), domains.held_out, ())
         unadapted = _calibrated(unadapted, own)
-        method = Method(recipe, domains, self._quick(unadapted), self.accelerator.device)
+        method = Method(recipe, domains, self._quick(unadapted))
         first = gather(self._quick(unadapted), method.held_out if method.far else None, watched)
         first = first if method.far else replace(first, source_ap50=own.source_ap50)
         evidence = first = self._agreed(first)

@@ -107,7 +107,7 @@ def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
         return recipe | tomllib.loads("\n".join(quoted))
     except tomllib.TOMLDecodeError as error:
         raise SkyshiftError(
-            f"--method {method}: write each change as :name=value, as in auto:vet=false."
+            f"--method {method}: write each change as :name=value, as in auto:paste=false."
         ) from error
 
 
