@@ -69,12 +69,13 @@ def test_a_run_predicts_boxes_and_maps_features_before_and_after(tmp_path):
     source = replace(tiny.SOURCE, samples=tiny.SOURCE.samples * 2)
     target = Dataset([Sample(s.name, s.image) for s in tiny.TARGET.samples])
     options = {"out": tmp_path / "gap", "model": tmp_path / "run"}
-    with pytest.raises(SkyshiftError, match="no altitude"):
-        skyshift.gap(source, target, **options)
-    found = skyshift.gap(source, target, altitude_m=50, **options)
+    with pytest.raises(SkyshiftError, match=r"no altitude.*--target-altitude"):
+        skyshift.gap(source, target, altitude_m=50, **options)
+    found = skyshift.gap(source, target, altitude_m=50, target_altitude_m=90, **options)
     before, after = found.features["unadapted"], found.features["final"]
     assert list(map(len, after.points)) == [12, 4] and before.separation != after.separation
-    assert found.boxes == ["labels", "predictions"] and "altitude" not in found.differences
+    assert found.boxes == ["labels", "predictions"]
+    assert found.differences["altitude"].medians == pytest.approx([50, 90])
     assert "object size (predicted)" in (tmp_path / "gap/gap.html").read_text()
 
 

@@ -8,7 +8,8 @@ from typer import Argument, Option
 
 import skyshift
 from skyshift.cli import data_options as options
-from skyshift.cli.model_options import Altitude, Device
+from skyshift.cli.model_options import Device
+from skyshift.cli.training_options import Altitude, TargetAltitude
 
 Format = Annotated[str | None, Option(metavar="NAME", help="Recognised if left out.")]
 
@@ -32,11 +33,14 @@ def command(
     images: options.Images = None,
     point_size: options.PointSize = None,
     altitude: Altitude = None,
-    target_altitude: Annotated[float | None, Option(help="Of the target, if another.")] = None,
+    target_altitude: TargetAltitude = None,
     device: Device = None,
     overwrite: Annotated[bool, Option("--overwrite", help="Replace an earlier page.")] = False,
 ) -> None:
-    """Show how two domains differ. --gsd, --split, --area and --images describe the source."""
+    """Show how two domains differ.
+
+    --gsd, --altitude, --split, --area and --images describe the source.
+    """
     found = skyshift.gap(
         source,
         target,

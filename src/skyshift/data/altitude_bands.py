@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from skyshift.data.dataset import Dataset
+from skyshift.data.text import some
 from skyshift.errors import SkyshiftError
 
 BANDS_M = (30.0, 70.0)
@@ -35,6 +36,15 @@ def parse_bands(bands: str | Sequence[float]) -> tuple[float, float]:
 def check_altitude(altitude_m: float | None, option: str = "--altitude") -> None:
     if altitude_m is not None and not 0 < altitude_m < HIGHEST_M:
         raise SkyshiftError(f"{option} is {altitude_m}. Give metres above ground, such as 80.")
+
+
+def require_altitude(data: Dataset, option: str) -> None:
+    if lacking := [sample.name for sample in data.samples if sample.altitude_m is None]:
+        raise SkyshiftError(
+            f"{data.path or 'The data'}: no altitude is recorded for {some(lacking)}, and the "
+            f"model is conditioned on it. Give {option} in metres, or put altitudes.csv beside "
+            "the images."
+        )
 
 
 def flown_at(data: Dataset, altitude_m: float | None) -> Dataset:

@@ -18,7 +18,7 @@ from skyshift.adaptation.divergence import (
 )
 from skyshift.adaptation.survey import survey
 from skyshift.console import note
-from skyshift.data.altitude_bands import check_altitude, flown_at
+from skyshift.data.altitude_bands import check_altitude, flown_at, require_altitude
 from skyshift.data.classes import class_key, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Pixels, Sample
 from skyshift.data.imagery.resampling import with_own_gsd
@@ -77,8 +77,10 @@ def gap(
             split=target_split,
         ),
     ]
-    both[1] = flown_at(both[1], target_altitude_m)
-    both = [flown_at(data, altitude_m) for data in both]
+    both = [flown_at(both[0], altitude_m), flown_at(both[1], target_altitude_m)]
+    if model is not None and models["final"].model.card.needs_altitude:
+        require_altitude(both[0], "--altitude")
+        require_altitude(both[1], "--target-altitude")
     spread = [_spread(data.samples) for data in both]
     seen = [_with_data(survey(samples, MEGAPIXELS)) for samples in spread]
     predicted, features = ([], {}) if model is None else through_models(models, seen)

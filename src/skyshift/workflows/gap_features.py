@@ -30,7 +30,6 @@ def through_models(
     models: dict[str, Watcher], sides: list[list[Sample]]
 ) -> tuple[list[Dataset], dict[str, Embedding]]:
     """Each side with the final model's boxes, and each model's map."""
-    sides = [models["final"].told(samples) for samples in sides]
     maps = {}
     for name, watcher in models.items():
         glances = [

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from skyshift.console import note
-from skyshift.data.altitude_bands import check_altitude, flown_at
+from skyshift.data.altitude_bands import check_altitude, flown_at, require_altitude
 from skyshift.data.classes import class_counts, match_classes, select_classes
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.resampling import resample_sample, with_own_gsd
@@ -16,7 +16,6 @@ from skyshift.data.overlap import apart_from
 from skyshift.data.presence import with_presence
 from skyshift.data.reading import check_images, read_dataset, read_unlabelled
 from skyshift.data.review import on_target
-from skyshift.data.text import some
 from skyshift.data.unlabelled import existing
 from skyshift.data.windows import as_windows
 from skyshift.errors import SkyshiftError
@@ -67,13 +66,8 @@ class Inputs:
 
     def require_altitudes(self) -> None:
         for data in (self.source, self.target, self.target_labels, self.test):
-            if data and (lacking := [s.name for s in data.samples if s.altitude_m is None]):
-                option = "--altitude" if data is self.source else "--target-altitude"
-                raise SkyshiftError(
-                    f"{data.path or 'The data'}: no altitude is recorded for {some(lacking)}, and "
-                    f"the model is conditioned on it. Give {option} in metres, or put "
-                    "altitudes.csv beside the images."
-                )
+            if data:
+                require_altitude(data, "--altitude" if data is self.source else "--target-altitude")
 
     def warnings(self) -> list[str]:
         if self.test is None:
