@@ -27,7 +27,6 @@ STEPS = 300
 TRIED = [
     *(f"adaptive-teacher:strictness={strictness}" for strictness in (0.0, 0.2, 0.4)),
     *(f"aldi:target_weight={weight}" for weight in (0.3, 1.0)),
-    "adaptive-teacher:threshold=0.2",
 ]
 
 

@@ -95,6 +95,11 @@ def test_choice(agreements, faulty, kept):
     assert choose(agreements, faulty) == kept
 
 
+def test_a_target_that_may_hold_no_object_must_earn_more_agreement():
+    assert [choose([0.77, 0.83], [0, 0], unfamiliar) for unfamiliar in (False, True)] == [1, 0]
+    assert choose([0.77, 0.93], [0, 0], unfamiliar=True) == 1
+
+
 def test_doubtful_detections_are_neither_object_nor_background():
     sample = squares()
     found = Detections(sample.boxes[:3], np.array([0.9, 0.5, 0.1]), np.array([0, 1, 0]))

@@ -19,6 +19,8 @@ MOST_DRIFT = 0.15
 """The share of its AP50 on held-out source images that a candidate may lose."""
 LEAST_AGREEMENT = 0.8
 """Below this, a model has been chasing false alarms, however it compares with the first."""
+LEAST_IF_UNFAMILIAR = 0.9
+"""The same where nothing in the target scored like a true object, so that it may hold none."""
 CLOSE = 0.97
 """Agreements within this share of each other differ by noise."""
 FEWEST, MOST = 0.3, 2.5
@@ -82,13 +84,14 @@ def find_fault(candidate: Evidence, unadapted: Evidence, teacher: Evidence | Non
     return f"runaway count: {counts}" if growth > MOST else None
 
 
-def choose(agreements: Sequence[float], faulty: Sequence[bool]) -> int:
+def choose(agreements: Sequence[float], faulty: Sequence[bool], unfamiliar: bool = False) -> int:
     """The last sound candidate that is close to the best and beats the first, unadapted one.
 
     Source AP only vetoes: a model that suits the target better often suits the source less.
     """
     sound = [index for index, fault in enumerate(faulty) if not fault]
-    least = max(LEAST_AGREEMENT, CLOSE * max(agreements[index] for index in sound))
+    floor = LEAST_IF_UNFAMILIAR if unfamiliar else LEAST_AGREEMENT
+    least = max(floor, CLOSE * max(agreements[index] for index in sound))
     return max(
         (i for i in sound if agreements[i] >= least and agreements[i] > agreements[0]), default=0
     )

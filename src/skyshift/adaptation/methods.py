@@ -36,9 +36,10 @@ class Method:
 
     def __init__(self, recipe: Recipe, domains: Domains, unadapted: Model) -> None:
         self.recipe, self.domains = recipe, domains
-        self.scale = Scale()
+        self.scale, self.unfamiliar = Scale(), False
         if recipe.match_scale and domains.source and domains.target:
             self.scale = estimate_scale(unadapted, domains.source, domains.target)
+            self.unfamiliar = self.scale.evidence is None
         self.far = abs(np.log(self.scale.ratio)) > np.log(FAR_SCALE)
         self.held_out: Dataset | None = domains.held_out
         if domains.held_out and self.far:

@@ -146,7 +146,8 @@ class Run:
             late = domains.labelled_target and (self.settings.late_labels or self.inputs.model)
             start = 1 if late and candidates[1:] and not candidates[1].fault else 0
             agreements = [c.agreement or 0 for c in candidates[start:]]
-            best = start + choose(agreements, [bool(c.fault) for c in candidates[start:]])
+            faulty = [bool(c.fault) for c in candidates[start:]]
+            best = start + choose(agreements, faulty, method.unfamiliar)
         used_target = bool(domains.target) and recipe.uses_target
         counts = {
             "source": len(domains.source),
