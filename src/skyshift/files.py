@@ -9,6 +9,12 @@ from pathlib import Path
 from skyshift.errors import SkyshiftError
 
 StrPath = str | os.PathLike[str]
+MODEL_FILE = "model.safetensors"
+
+
+def weights_of(model: Path) -> Path:
+    """The weights file of a run folder, or the file itself."""
+    return model / MODEL_FILE if model.is_dir() else model
 
 
 def stamp(path: Path) -> list[int] | None:

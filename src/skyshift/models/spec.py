@@ -94,9 +94,8 @@ class Framing(BaseModel, frozen=True):
     oblique: bool = False
 
 
-DEFAULT_DETECTOR = "yolo"
 DETECTORS = {
-    DEFAULT_DETECTOR: DetectorSpec(),
+    "yolo": DetectorSpec(),
     "yolo-fast": DetectorSpec(
         backbone="mobilenetv4_conv_small.e2400_r224_in1k", blocks=0, finest_stride=8
     ),

@@ -9,7 +9,7 @@ from safetensors import SafetensorError, safe_open
 from safetensors.torch import save
 
 from skyshift.errors import SkyshiftError
-from skyshift.files import atomic
+from skyshift.files import MODEL_FILE, atomic, weights_of
 from skyshift.inference.predictor import ModelCard
 from skyshift.models.conditioning import Conditioner
 from skyshift.models.faster_rcnn import FasterRcnn
@@ -19,7 +19,6 @@ from skyshift.models.spec import DetectorSpec, Framing
 from skyshift.models.yolo import Yolo
 
 FORMAT_VERSION = 1
-MODEL_FILE = "model.safetensors"
 _KINDS: dict[str, Callable[[DetectorSpec, int, bool], Detector]] = {
     "yolo": Yolo,
     "fcos": Fcos,
@@ -62,7 +61,7 @@ def save_model(model: StoredModel, path: Path) -> None:
 
 def load_model(path: Path) -> StoredModel:
     """Open a run folder or a weights file."""
-    file = path / MODEL_FILE if path.is_dir() else path
+    file = weights_of(path)
     if not file.is_file():
         raise SkyshiftError(
             f"{file}: no such model. Give a finished run folder or its {MODEL_FILE}; "

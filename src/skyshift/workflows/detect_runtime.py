@@ -18,6 +18,7 @@ from skyshift.data.telemetry.images import PhotoPoses
 from skyshift.deployment.cache import CachedExports
 from skyshift.deployment.exporting import runtime_of
 from skyshift.errors import SkyshiftError
+from skyshift.files import weights_of
 from skyshift.inference.placing import georeference_of
 from skyshift.workflows import export_cache
 from skyshift.workflows.detect_jobs import ModelRecipe
@@ -72,6 +73,6 @@ def accelerated(recipe: ModelRecipe, shares: Iterable[Share]) -> ModelRecipe:
     try:
         faster.load()
     except SkyshiftError:
-        CachedExports(export_cache.weights_of(source), recipe.device).discard()
+        CachedExports(weights_of(source), recipe.device).discard()
         return recipe
     return faster

@@ -15,6 +15,7 @@ from skyshift.deployment.exporting import Exporter, files_of, runtime_of
 from skyshift.deployment.timing import seconds_each
 from skyshift.deployment.views import pick_views
 from skyshift.errors import SkyshiftError
+from skyshift.files import weights_of
 from skyshift.inference.exported import ExportedPredictor, installed
 from skyshift.inference.model import Model
 from skyshift.inference.predictor import ModelCard
@@ -35,10 +36,6 @@ CONTENDERS = (("openvino", "fp16"), ("openvino", "fp32"), ("onnxruntime", "fp32"
 
 def long_job_pixels() -> float:
     return max(LEAST_PIXELS, PIXELS_A_CORE * (threads() or cores()))
-
-
-def weights_of(model: Path) -> Path:
-    return model / "model.safetensors" if model.is_dir() else model
 
 
 def card_of(model: Path) -> ModelCard | None:

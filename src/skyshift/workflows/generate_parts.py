@@ -8,8 +8,7 @@ from skyshift.console import note
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_folder, write_dataset
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, remove, stamp, write_text
-from skyshift.models.storage import MODEL_FILE
+from skyshift.files import StrPath, remove, stamp, weights_of, write_text
 from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.adapt import adapt
@@ -49,7 +48,7 @@ def train_in(stage: Stage, source: Dataset, target: Dataset | None = None, **opt
 
 def model_identity(model: StrPath) -> list[int] | None:
     path = Path(model)
-    return stamp(path / MODEL_FILE if path.is_dir() else path)
+    return stamp(weights_of(path))
 
 
 def publish(dataset: Dataset, stage: Stage, out: Path) -> None:

@@ -19,7 +19,7 @@ from skyshift.data.review import on_target
 from skyshift.data.unlabelled import existing
 from skyshift.data.windows import as_windows
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, stamp
+from skyshift.files import StrPath, stamp, weights_of
 from skyshift.inference.predictor import ModelCard
 from skyshift.models.spec import Framing
 from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
@@ -198,7 +198,7 @@ def _is_model(path: Path) -> bool:
 
 def _from_model(path: Path) -> Inputs:
     model = load_model(path)
-    written = stamp(path / MODEL_FILE if path.is_dir() else path) or ()
+    written = stamp(weights_of(path)) or ()
     return Inputs(model.card, model=model, model_fingerprint="-".join(map(str, written)))
 
 
