@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from harness import chosen, comparison_of, markdown, parser, publish, remembered
+from harness import BENCHMARKS, RENDERED, chosen, comparison_of, markdown, parser, publish, remembered
 
 import skyshift
 from skyshift.reports.comparison import HEADER, Comparison
@@ -14,10 +14,12 @@ CADA = ["multi-scale", "cada", "cada:conditioning=none", "cada:adversarial=0", "
 STAGES = {
     "headline": ["auto"],
     "oracle": ["oracle"],
-    "published": [*SYN2REAL, "adversarial", "adaptive-teacher", "aldi"],
+    "syn2real": SYN2REAL,
+    "outside": ["adversarial", "adaptive-teacher", "aldi"],
     "ablation": ["auto:paste=false", "auto:match_scale=false"],
     "cada": [*CADA, "auto:conditioning=film"],
 }
+LEFT_OUT = {"region": {"cada"}} | {name: {"outside", "ablation", "cada"} for name in RENDERED}
 AT_MEDIUM_HEIGHT = {"source", "adversarial", "adaptive-teacher", *CADA, "auto", "oracle"}
 
 
@@ -30,14 +32,14 @@ def at_medium_height(data: Path, work: Path, method: str) -> str:
 
 
 def main() -> None:
-    arguments = parser(__doc__)
+    arguments = parser(__doc__, (*BENCHMARKS, *RENDERED))
     arguments.add_argument("--stages", nargs="+", choices=STAGES, default=list(STAGES))
     args = arguments.parse_args()
     for name in chosen(args):
         data = args.data / name
         has_heights = (data / "test_medium").exists()
         for stage in args.stages:
-            methods = STAGES[stage] if has_heights or stage != "cada" else []
+            methods = [] if stage in LEFT_OUT.get(name, ()) else STAGES[stage]
             seeds = [0, 1, 2] if stage == "headline" else [0]
             results = comparison_of(data, args.work, methods, seeds, stage == "oracle").results
         order = ["source", *(method for stage in STAGES.values() for method in stage)]

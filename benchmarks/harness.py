@@ -16,20 +16,24 @@ from skyshift.workflows.run_settings import resolve_settings
 
 DOCS = Path(__file__).parents[1] / "docs" / "benchmarks.md"
 BENCHMARKS = ("region", "altitude")
+RENDERED = {"ships": "ships", "vehicles": "region"}
+"""What is rendered as a source, and the benchmark whose target it is adapted to."""
+RENDERED_IMAGES = 2000
 
 
-def parser(description: str) -> argparse.ArgumentParser:
+def parser(description: str, names: Sequence[str] = BENCHMARKS) -> argparse.ArgumentParser:
     arguments = argparse.ArgumentParser(
         description=description, formatter_class=argparse.RawTextHelpFormatter
     )
     arguments.add_argument("data", type=Path, help="the folder that holds the benchmarks")
     arguments.add_argument("--work", type=Path, default=Path("runs/benchmarks"))
-    arguments.add_argument("--only", choices=BENCHMARKS, help="one benchmark")
+    arguments.add_argument("--only", choices=names, help="one benchmark")
+    arguments.set_defaults(names=tuple(names))
     return arguments
 
 
 def chosen(args: argparse.Namespace) -> tuple[str, ...]:
-    return (args.only,) if args.only else BENCHMARKS
+    return (args.only,) if args.only else args.names
 
 
 def remembered(path: Path, measure: Callable[[], object]):
@@ -39,16 +43,29 @@ def remembered(path: Path, measure: Callable[[], object]):
     return json.loads(path.read_text())
 
 
+def folders_of(data: Path, work: Path) -> tuple[Path, Path]:
+    """A benchmark's source, rendered if need be, and the folder of its real imagery."""
+    if data.name not in RENDERED:
+        return data / "source", data
+    source = work / "render" / f"{data.name}-{RENDERED_IMAGES}"
+    if not source.exists():
+        skyshift.render(data.name, count=RENDERED_IMAGES, out=source)
+    return source, data.with_name(RENDERED[data.name])
+
+
 def comparison_of(
     data: Path, work: Path, methods: list[str], seeds: Sequence[int] = (0,), labelled: bool = False
 ) -> Comparison:
     """Add runs to a benchmark's one comparison, and return all of it."""
+    source, real = folders_of(data, work)
     return skyshift.compare(
-        *(data / part for part in ("source", "target", "test")),
+        source,
+        real / "target",
+        real / "test",
         out=work / data.name,
         methods=methods,
         seeds=seeds,
-        target_labels=data / "target_labels.json" if labelled else None,
+        target_labels=real / "target_labels.json" if labelled else None,
     )
 
 
@@ -82,4 +99,7 @@ def publish(name: str, table: str) -> None:
     """Print a table, and put it between its marks in the docs."""
     print(f"{name}\n{table}")
     marks = re.compile(rf"(?<=<!-- {name} -->\n).*?(?=<!-- end -->)", re.DOTALL)
-    write_text(DOCS, marks.sub(lambda _: table, DOCS.read_text(encoding="utf-8"), count=1))
+    page, found = marks.subn(lambda _: table, DOCS.read_text(encoding="utf-8"), count=1)
+    if not found:
+        raise SystemExit(f"{DOCS}: has no mark <!-- {name} -->")
+    write_text(DOCS, page)

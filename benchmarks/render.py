@@ -12,7 +12,7 @@ import sys
 from functools import partial
 from pathlib import Path
 
-from harness import markdown, publish, remembered
+from harness import RENDERED, RENDERED_IMAGES, markdown, publish, remembered
 
 from skyshift.files import remove
 from skyshift.workflows.detect_progress import Progress
@@ -37,13 +37,13 @@ def time_render(subject: str, count: int, workers: int, out: Path) -> list[float
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--count", type=int, default=2000)
+    parser.add_argument("--count", type=int, default=RENDERED_IMAGES)
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--work", type=Path, default=Path("runs/benchmarks/render"))
     parser.add_argument("--no-publish", action="store_true", help="only print the table")
     args = parser.parse_args()
     rows = []
-    for subject in ("ships", "vehicles"):
+    for subject in RENDERED:
         for count in (args.count // 10, args.count):
             out = args.work / f"{subject}-{count}"
             run = partial(time_render, subject, count, args.workers, out)
