@@ -16,8 +16,9 @@ import skyshift
 from skyshift.models.spec import DETECTORS
 from skyshift.models.storage import load_model
 from skyshift.training.loop import Loop
+from skyshift.training.processes import start_accelerator
 from skyshift.training.run_folder import RunFolder
-from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run import Run
 from skyshift.workflows.run_inputs import read_inputs
 from skyshift.workflows.run_settings import resolve_settings
 

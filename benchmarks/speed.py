@@ -19,8 +19,9 @@ from harness import chosen, markdown, parser, publish, remembered
 import skyshift
 from skyshift.models import yolo
 from skyshift.training import loop, supervised
+from skyshift.training.processes import start_accelerator
 from skyshift.workflows.adapt import fitted
-from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run import Run
 from skyshift.workflows.run_inputs import read_inputs
 from skyshift.workflows.run_settings import resolve_settings
 

@@ -17,9 +17,10 @@ from skyshift.models.devices import pick_device
 from skyshift.models.predictor import TorchPredictor
 from skyshift.models.storage import load_model
 from skyshift.training.loop import Loop
+from skyshift.training.processes import start_accelerator
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.evaluate import detect_for_scoring
-from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run import Run
 from skyshift.workflows.run_inputs import Inputs, read_inputs
 from skyshift.workflows.run_settings import resolve_settings
 

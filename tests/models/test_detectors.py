@@ -23,8 +23,8 @@ from skyshift.models.storage import StoredModel, build_detector, load_model, sav
 from skyshift.training.batch import targets_of
 from skyshift.training.crops import Crop
 from skyshift.training.loop import Loop, Phase
+from skyshift.training.processes import start_accelerator
 from skyshift.training.settings import CropSettings
-from skyshift.workflows.run import start_accelerator
 
 CPU = torch.device("cpu")
 BLANK = np.zeros((0, 0, 3), np.uint8)

@@ -7,7 +7,7 @@ import sys
 import skyshift
 
 WATCHED_RUN = """
-import hashlib, json, os, pathlib
+import atexit, hashlib, json, os, pathlib
 from skyshift.cli import main
 from skyshift.training.loop import Loop
 
@@ -21,6 +21,14 @@ def watched(loop):
     seen["losses"].append(loop.history[-1]["loss"])
     return teacher
 
+def threads():
+    return [path.read_text() for path in pathlib.Path("/proc/self/task").glob("*/comm")]
+
+@atexit.register
+def record():
+    seen["threads at exit"] = threads()
+    pathlib.Path(f"rank{os.environ['RANK']}.json").write_text(json.dumps(seen))
+
 Loop.run = watched
 pathlib.Path.replace = lambda path, to: seen["written"].append(str(to)) or replace(path, to)
 for method in ("auto", "adaptive-teacher"):
@@ -29,7 +37,7 @@ for method in ("auto", "adaptive-teacher"):
         main(f"adapt source target {options}".split())
     except SystemExit as end:
         assert not end.code
-pathlib.Path(f"rank{os.environ['RANK']}.json").write_text(json.dumps(seen))
+seen["threads"] = threads()
 """
 
 
@@ -51,3 +59,7 @@ def test_two_processes_stay_equal_and_only_one_writes(job):
     assert first["losses"] != second["losses"], "each process trains on its own crops"
     assert "auto/model.safetensors" in first["written"] and second["written"] == []
     assert skyshift.load("adaptive-teacher").card.classes == ("car", "truck")
+    # A thread of Gloo's that outlives the interpreter aborts the process, but only now and then.
+    for seen in (first, second) if sys.platform == "linux" else ():
+        assert "gloo" in "".join(seen["threads"])
+        assert "gloo" not in "".join(seen["threads at exit"])

@@ -18,10 +18,11 @@ from skyshift.models.storage import StoredModel, save_model
 from skyshift.reports.run_report import Tested, write_run_report
 from skyshift.reports.summary import RunSummary
 from skyshift.training.framing import framed
+from skyshift.training.processes import leave_at_exit, start_accelerator
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.evaluate import detect_for_scoring
 from skyshift.workflows.outputs import check_outside
-from skyshift.workflows.run import Outcome, Run, start_accelerator
+from skyshift.workflows.run import Outcome, Run
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
 from skyshift.workflows.run_settings import RunSettings, resolve_settings
 
@@ -104,6 +105,7 @@ def complete_run(
         folder.start(config, overwrite)
     accelerator.wait_for_everyone()
     outcome = run.train(folder, burn_in)
+    leave_at_exit(accelerator)
     if accelerator.is_main_process:
         _write_results(outcome, inputs, settings, folder, str(accelerator.device), labels)
     return outcome.summary

@@ -18,10 +18,11 @@ from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath, check_output, write_text
 from skyshift.models.devices import pick_device
 from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
+from skyshift.training.processes import start_accelerator
 from skyshift.training.run_folder import RunFolder, fingerprint, read_toml
 from skyshift.workflows.adapt import complete_run, fitted, run_config
 from skyshift.workflows.evaluate import evaluate
-from skyshift.workflows.run import Run, start_accelerator
+from skyshift.workflows.run import Run
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
 from skyshift.workflows.run_settings import RunSettings, config_path, resolve_settings
 

@@ -1,20 +1,18 @@
 """One run's training: burn-in, the method's rounds, and the choice of the model to keep."""
 
 import copy
-import os
 import time
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
 import torch
-from accelerate import Accelerator, PartialState
+from accelerate import Accelerator
 from accelerate.utils import broadcast_object_list
 
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.methods import Method
 from skyshift.adaptation.survey import survey
 from skyshift.data.dataset import Sample
-from skyshift.errors import SkyshiftError
 from skyshift.inference.model import Model
 from skyshift.models.conditioning import Conditioner
 from skyshift.models.interface import Detector
@@ -43,18 +41,6 @@ class Outcome:
     history: list[dict]
     shown: list[Sample]
     """Images for the report."""
-
-
-def start_accelerator(device: torch.device) -> Accelerator:
-    if device.index is not None:
-        os.environ["ACCELERATE_TORCH_DEVICE"] = str(device)
-    if (started := PartialState(cpu=device.type == "cpu").device).type != device.type:
-        raise SkyshiftError(
-            f"--device {device}: this Python process already trains on {started}, and cannot "
-            "change. Start another."
-        )
-    # The loop chooses its own precision.
-    return Accelerator(cpu=device.type == "cpu", mixed_precision="no")
 
 
 class Run:
