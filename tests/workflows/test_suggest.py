@@ -45,7 +45,7 @@ def test_a_raster_gives_a_geopackage_of_the_windows_to_label(job):
     ("options", "message"),
     [
         ({"count": 0}, "--count is 0"),
-        ({"out": "target/todo"}, "inside the target"),
+        ({"out": "target/todo"}, "lies in the input target"),
         ({"out": "source"}, "already exists"),
         ({"threshold": 2}, "--threshold"),
         ({}, "no altitude is recorded"),

@@ -10,6 +10,7 @@ from skyshift.data.reading import check_images, read_dataset, write_dataset
 from skyshift.data.writing import check_writable
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
+from skyshift.workflows.outputs import check_outside
 
 
 def convert(
@@ -30,11 +31,7 @@ def convert(
     to = {"gpkg": "geopackage"}.get(to.lower(), to.lower())
     inputs = [data, reading.get("images"), reading.get("area")]
     check_writable(to, Path(out), overwrite, tuple(Path(path) for path in inputs if path))
-    if Path(data).is_dir() and Path(out).resolve().is_relative_to(Path(data).resolve()):
-        raise SkyshiftError(
-            f"{out}: is inside {data}, which would then hold every image twice. "
-            "Choose an --out beside it."
-        )
+    check_outside(Path(out), [Path(data)])
     dataset = read_dataset(data, format, use=None, **reading)
     if not any(sample.labelled for sample in dataset.samples):
         raise SkyshiftError(f"{data}: found no labels to convert. Check the path and --format.")

@@ -33,6 +33,7 @@ from skyshift.workflows.detect_progress import Progress, digest
 from skyshift.workflows.detect_runtime import accelerated, image_shares, video_shares
 from skyshift.workflows.detect_video import VideoCount, detect_video
 from skyshift.workflows.executors import check_workers, run_each
+from skyshift.workflows.outputs import check_outside
 
 PICTURES = (".jpg", ".jpeg", ".png")
 TABLES = (".json", ".csv", *MAPS)
@@ -190,11 +191,7 @@ def _form(out: Path, input: Path, files: int) -> str:
             f"{out}: for {counted(files, 'file')}, --out must end in {', '.join(TABLES)}"
             f"{', .jpg or .png' if files == 1 else ''}, or name a folder for pictures."
         )
-    if out.resolve().is_relative_to(input.resolve()):
-        raise SkyshiftError(
-            f"{out}: lies in {input}, where its pictures would be taken for imagery. "
-            "Choose an --out elsewhere."
-        )
+    check_outside(out, [input])
     return ""
 
 

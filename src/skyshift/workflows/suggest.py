@@ -17,6 +17,7 @@ from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 from skyshift.inference.model import Model
 from skyshift.reports.presence_page import write_presence_page
+from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.run_inputs import Data, paths_of, read_inputs
 from skyshift.workflows.watching import Watcher
 
@@ -51,8 +52,7 @@ def suggest(
         raise SkyshiftError(f"--chip-size is {chip_size}. Give from 32 to 1024 pixels.")
     out = Path(out)
     check_folder(out, overwrite, tuple(map(existing, paths_of(model, target))))
-    if any(out.resolve().is_relative_to(path.resolve()) for path in paths_of(target)):
-        raise SkyshiftError(f"{out}: is inside the target, so would join it. Choose another --out.")
+    check_outside(out, paths_of(target))
     watcher = Watcher(Path(model), device, altitude_m)
     card, threshold = watcher.model.card, watcher.model.resolve_threshold(threshold)
     # As `adapt` reads it, so that names and pixels agree when the answers come back.
