@@ -126,7 +126,7 @@ def test_pictures(labelled, tmp_path):
         ("data", "data/annotations.json", {}, "already exists"),
         ("data", "data/annotations.json", {"overwrite": True}, "holds labels"),
         ("data/images/a.png", "data/images/a.png", {"overwrite": True}, "replace the input"),
-        ("data", "data/images", {"overwrite": True}, "would be taken for imagery"),
+        ("data", "data/images", {"overwrite": True}, "lies in the input"),
         ("data", "found.jpg", {}, "name a folder"),
         ("data", "found.xlsx", {}, "must end in"),
         ("data", "found.gpkg", {}, "no georeference"),
@@ -283,16 +283,12 @@ def test_a_rerun_spares_an_output_that_was_edited(archive, tmp_path):
         skyshift.detect(bright_model(), archive, out=tmp_path / "a.csv")
 
 
-def test_processes_and_a_cluster_give_the_same_file(archive, tmp_path):
-    from distributed import LocalCluster
-
-    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=2, threads_per_worker=1, processes=False, **local) as cluster:
-        ways = {"one": {}, "two": {"workers": 2}, "dask": {"scheduler": cluster.scheduler_address}}
-        for name, options in ways.items():
-            run = skyshift.detect(bright_model(), archive, out=tmp_path / f"{name}.json", **options)
-            assert len(run.failures) == 1 and "b.png" in run.failures[0]
-            assert read_json(tmp_path / f"{name}.json") == read_json(tmp_path / "one.json") != []
+def test_processes_and_a_cluster_give_the_same_file(archive, tmp_path, scheduler):
+    ways = {"one": {}, "two": {"workers": 2}, "dask": {"scheduler": scheduler}}
+    for name, options in ways.items():
+        run = skyshift.detect(bright_model(), archive, out=tmp_path / f"{name}.json", **options)
+        assert len(run.failures) == 1 and "b.png" in run.failures[0]
+        assert read_json(tmp_path / f"{name}.json") == read_json(tmp_path / "one.json") != []
 
 
 class MiddlePredictor(ColourPredictor):

@@ -59,14 +59,10 @@ def test_the_command_writes_splits_whose_boxes_agree_with_the_masks(subject, tmp
                     assert 0 <= ((points + 0.5 - start) @ inwards).min() <= 1
 
 
-def test_the_seed_alone_decides_the_images(tmp_path):
-    from distributed import LocalCluster
-
-    local = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": "127.0.0.1:0"}
-    with LocalCluster(n_workers=1, threads_per_worker=2, processes=False, **local) as cluster:
-        ways = {"a": {}, "b": {"workers": 2}, "c": {"scheduler": cluster.scheduler_address}}
-        for out, way in (ways | {"other": {"seed": 1}}).items():
-            skyshift.render("ships", out=out, **SMALL, **way)
+def test_the_seed_alone_decides_the_images(tmp_path, scheduler):
+    ways = {"a": {}, "b": {"workers": 2}, "c": {"scheduler": scheduler}}
+    for out, way in (ways | {"other": {"seed": 1}}).items():
+        skyshift.render("ships", out=out, **SMALL, **way)
     a, b, c, other = (contents(tmp_path / name) for name in (*ways, "other"))
     assert a == b == c
     assert all(a[name] != other[name] for name in a if name.suffix == ".jpg")
