@@ -52,5 +52,6 @@ def test_pixel_distribution_adaptation_equals_scikit_learn():
 
 @pytest.mark.parametrize("function", [match_histograms, adapt_pixel_distribution])
 def test_grey_and_blank_images_stay_finite(function):
+    torch.manual_seed(0)
     grey, blank = torch.rand(1, 1, 8, 8).repeat(1, 3, 1, 1), torch.zeros(1, 3, 8, 8)
     assert function(torch.cat([grey, blank]), torch.cat([blank, grey])).isfinite().all()
