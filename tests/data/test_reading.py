@@ -1,4 +1,5 @@
 import os
+import warnings
 
 import pytest
 from label_files import lay_out, said
@@ -71,3 +72,11 @@ def test_a_labelling_tools_notes_do_not_make_yolo_data_coco(tmp_path):
     files = {"images/x.jpg": None, "labels/x.txt": "0 0.5 0.5 0.1 0.1", "notes.json": notes}
     data = read_dataset(lay_out(tmp_path, files | {"classes.txt": "small\xa0car\0"}))
     assert (data.format, data.classes) == ("yolo", ("small car",))
+
+
+def test_checking_images_in_threads_leaves_the_callers_warnings_on(tmp_path):
+    data = read_unlabelled(lay_out(tmp_path, {f"{index}.png": None for index in range(20)}))
+    filters = list(warnings.filters)
+    for _ in range(30):
+        check_images(data)
+    assert warnings.filters == filters

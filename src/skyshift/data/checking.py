@@ -1,6 +1,7 @@
 """Finding missing and damaged images before a long job starts."""
 
 import os
+import warnings
 from concurrent.futures import ThreadPoolExecutor
 
 from skyshift.data.dataset import Dataset, Sample
@@ -50,7 +51,8 @@ def image_problems(dataset: Dataset) -> tuple[list[str], list[str]]:
         total += 0 if sample.image.windowed else size
         (sound if whole else doubtful).append(sample)
     step = 1 + max(total // DECODED_BYTES, len(sound) // DECODED_IMAGES)
-    with ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
+    # Readers silence warnings for a moment; threads that restore out of turn would make it last.
+    with warnings.catch_warnings(), ThreadPoolExecutor(min(4, os.cpu_count() or 1)) as pool:
         return missing, list(filter(None, pool.map(_problem, doubtful + sound[::step])))
 
 
