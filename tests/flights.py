@@ -67,8 +67,9 @@ def write_video(
     with av.open(str(path), "w") as container:
         defaults = {"preset": "superfast", "crf": "16"} if codec == "h264" else {}
         stream = container.add_stream(codec, fps, options=defaults | options)
-        stream.height, stream.width = frames[0].shape[:2]
-        stream.pix_fmt = pixels
+        encoder = stream.codec_context
+        encoder.height, encoder.width = frames[0].shape[:2]
+        encoder.pix_fmt = pixels
         if turn:
             stream.set_display_rotation(turn)
         subtitles = container.add_mux_stream("mov_text") if cues else None

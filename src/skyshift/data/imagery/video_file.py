@@ -43,7 +43,7 @@ class VideoFile:
     def frames(self, stride: int = 1) -> Iterator[tuple[int, int, Pixels]]:
         """The number from 0, pts and pixels of every `stride`-th frame."""
         with _open(self.path) as (container, stream):
-            stream.thread_type = "AUTO"
+            stream.codec_context.thread_type = "AUTO"
             for number, frame in enumerate(self._decode_past_damage(container, stream)):
                 if number % stride == 0:
                     yield number, frame.pts, self._pixels(frame)
