@@ -96,10 +96,12 @@ def test_a_turned_video_is_upright(tmp_path):
     assert np.array_equal(first_frame(path), Image.fromarray(stored).rotate(90, expand=True))
 
 
-def test_a_damaged_frame_is_skipped_aloud(tmp_path, capsys):
+# The decoder holds a frame for each core, so damage near the end is met only in its last flush.
+@pytest.mark.parametrize("damaged", [5, 10, 11])
+def test_a_damaged_frame_is_skipped_aloud(tmp_path, capsys, damaged):
     path = write_video(tmp_path / "a.mp4", pan(12), g="3", bf="0")
     with av.open(path) as container:
-        start = list(container.demux(video=0))[5].pos
+        start = list(container.demux(video=0))[damaged].pos
     with path.open("r+b") as file:
         file.seek(start)
         file.write(b"\xff" * 8)

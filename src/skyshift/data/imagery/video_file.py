@@ -1,6 +1,6 @@
 """Decoding a video file: its upright frames, their times, and the subtitles inside it."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Generator, Iterable, Iterator
 from contextlib import contextmanager
 from fractions import Fraction
 from pathlib import Path
@@ -88,14 +88,34 @@ class VideoFile:
         """One bad block on a memory card should not cost the whole flight."""
         from av.error import InvalidDataError
 
-        damaged = 0
+        damaged, reached, last = 0, self._first_pts, self._first_pts
         for packet in container.demux(stream):
+            last = max(last, packet.pts or last)
             try:
-                yield from packet.decode()
+                for frame in packet.decode():
+                    reached = max(reached, frame.pts or reached)
+                    yield frame
             except InvalidDataError:
                 damaged += 1
+        if reached < last:
+            # Each thread holds a frame back, and damage among those silently drops the rest.
+            damaged = max(damaged, (yield from self._decode_after(reached)))
         if damaged:
             note(f"{self.path}: skipped {counted(damaged, 'damaged frame')}.")
+
+    def _decode_after(self, pts: int) -> Generator[Any, None, int]:
+        """The later frames, decoded one at a time. Returns how many were damaged."""
+        from av.error import InvalidDataError
+
+        damaged = 0
+        with _open(self.path) as (container, stream):
+            container.seek(pts, stream=stream)
+            for packet in container.demux(stream):
+                try:
+                    yield from (frame for frame in packet.decode() if (frame.pts or pts) > pts)
+                except InvalidDataError:
+                    damaged += 1
+        return damaged
 
     def _cues(self, container: Any, stream: Any, skip: int) -> Iterator[tuple[float, str]]:
         from av.stream import Discard
