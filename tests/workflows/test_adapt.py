@@ -1,4 +1,6 @@
 import json
+import os
+import re
 import shutil
 import tomllib
 from dataclasses import replace
@@ -7,6 +9,8 @@ from pathlib import Path
 import numpy as np
 import pytest
 import tiny
+from PIL import Image
+from untrained import save_untrained
 
 import skyshift
 from skyshift import SkyshiftError
@@ -14,7 +18,7 @@ from skyshift.adaptation.guard import Evidence
 from skyshift.adaptation.recipes import METHODS
 from skyshift.cli import main
 from skyshift.data.reading import read_dataset
-from skyshift.training import loop
+from skyshift.training import loop, run_folder
 from skyshift.workflows import run
 
 pytestmark = pytest.mark.usefixtures("job")
@@ -119,6 +123,38 @@ def test_changed_settings_or_data_and_finished_runs_are_refused(monkeypatch):
     with pytest.raises(SkyshiftError, match="--overwrite"):
         adapt("run")
     assert Path("run/mine.txt").read_text() == "notes"
+
+
+def test_a_run_resumes_on_copied_files_but_not_on_edited_ones(monkeypatch):
+    save_untrained(Path("start.safetensors"))
+    interrupt(monkeypatch, 2, source="start.safetensors")
+    image, pixels = Path("target/images/0000.png"), tiny.TARGET.samples[0].image.read()
+    original, time = image.read_bytes(), image.stat().st_mtime_ns
+    Image.fromarray(pixels // 2).save(image)
+    os.truncate(image, len(original))
+    os.utime(image, ns=(time, time))
+    with pytest.raises(SkyshiftError, match=r"data\.target\.contents"):
+        adapt("run", "start.safetensors")
+    image.write_bytes(original)
+    for file in (Path("start.safetensors"), *image.parent.iterdir()):
+        os.utime(file, (1, 1))
+    assert adapt("run", "start.safetensors").candidates[1:]
+
+
+@pytest.mark.parametrize("reason", ["released", "large"])
+def test_where_contents_are_unknown_a_file_s_time_decides(monkeypatch, reason):
+    if reason == "large":
+        monkeypatch.setattr(run_folder, "MOST_HASHED_BYTES", 1000)
+    interrupt(monkeypatch, 1, steps=4)
+    if reason == "released":
+        config = Path("run/config.toml")
+        config.write_text(re.sub("contents = .*", "", config.read_text()))
+    time = (image := Path("source/images/0000.png")).stat().st_mtime_ns
+    os.utime(image, (1, 1))
+    with pytest.raises(SkyshiftError, match=r"\(data\.source\.fingerprint[^;]*\)"):
+        adapt("run", steps=4)
+    os.utime(image, ns=(time, time))
+    assert adapt("run", steps=4).candidates[1:]
 
 
 def test_a_run_s_config_repeats_it():

@@ -2,9 +2,10 @@
 
 import hashlib
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,9 @@ from skyshift.data.dataset import Dataset
 from skyshift.errors import SkyshiftError
 from skyshift.files import check_output, remove, stamp, write_text
 from skyshift.models.storage import MODEL_FILE
+
+MOST_HASHED_BYTES = 2e9
+"""Of one input: a few seconds' reading. Larger ones are known only by sizes and times."""
 
 
 @dataclass(frozen=True)
@@ -72,8 +76,10 @@ class RunFolder:
         data = recorded.pop("data")
         with suppress(ValidationError):
             recorded = settings.model_validate(recorded).model_dump(exclude_none=True)
-        pair = (tomllib.loads(tomli_w.dumps(c)) for c in (recorded | {"data": data}, config))
-        if changes := list(_changes(*pair)):
+        old, new = (tomllib.loads(tomli_w.dumps(c)) for c in (recorded | {"data": data}, config))
+        for name in old["data"].keys() & new["data"].keys():
+            _excuse_copying(old["data"][name], new["data"][name])
+        if changes := list(_changes(old, new)):
             raise SkyshiftError(
                 f"{self.path}: holds a run with other settings or data ({'; '.join(changes)}). "
                 "Restore these to resume it, or pass --overwrite to start again."
@@ -103,11 +109,34 @@ def read_toml(path: Path) -> dict[str, Any]:
         ) from error
 
 
-def fingerprint(data: Dataset) -> str:
+def identity(data: Dataset) -> dict[str, str]:
+    """What `config.toml` records of an input. `contents` is the same for a copy of its files."""
+    known = {
+        "path": str(data.path.resolve()) if data.path else "",
+        "fingerprint": fingerprint(data),
+    }
+    files = {sample.image.path for sample in data.samples}
+    if sum(file.stat().st_size for file in files if file) <= MOST_HASHED_BYTES:
+        known["contents"] = fingerprint(data, contents)
+    return known
+
+
+def contents(file: Path) -> str:
+    status = file.stat()
+    return _hashed(file.absolute(), status.st_size, status.st_mtime_ns, status.st_ctime_ns)
+
+
+@cache  # a comparison asks again for each of its runs
+def _hashed(file: Path, *_version: int) -> str:
+    with file.open("rb") as opened:
+        return hashlib.file_digest(opened, "sha256").hexdigest()[:16]
+
+
+def fingerprint(data: Dataset, mark: Callable[[Path], Iterable | None] = stamp) -> str:
     """Changes when a label, an image file or what is known of an image changes."""
     digest = hashlib.sha256(repr(data.classes).encode())
     for sample in data.samples:
-        file = sample.image.path and tuple(stamp(sample.image.path) or ())
+        file = sample.image.path and tuple(mark(sample.image.path) or ())
         digest.update(repr((sample.name, file, sample.altitude_m, sample.gsd_m)).encode())
         for labels in (
             sample.boxes,
@@ -118,6 +147,17 @@ def fingerprint(data: Dataset) -> str:
         ):
             digest.update(labels.tobytes())
     return digest.hexdigest()[:16]
+
+
+def _excuse_copying(old: Any, new: Any) -> None:
+    """Of two records of an input, leave only the parts that show whether it has changed."""
+    if not isinstance(old, dict) or not isinstance(new, dict):
+        return
+    if "contents" not in old or "contents" not in new:
+        old.pop("contents", None)
+        new.pop("contents", None)
+    elif old["contents"] == new["contents"]:
+        old["fingerprint"] = new["fingerprint"]
 
 
 def _changes(old: dict[str, Any], new: dict[str, Any], *, prefix: str = "") -> Iterator[str]:

@@ -24,7 +24,7 @@ from skyshift.inference.predictor import ModelCard
 from skyshift.models.spec import Framing
 from skyshift.models.storage import MODEL_FILE, StoredModel, load_model
 from skyshift.training.framing import framing_of
-from skyshift.training.run_folder import RunFolder, fingerprint
+from skyshift.training.run_folder import RunFolder, contents, identity
 
 Data = StrPath | Dataset
 MOST_PROBED = 500
@@ -39,7 +39,7 @@ class Inputs:
     target: Dataset | None = None
     target_labels: Dataset | None = None
     test: Dataset | None = None
-    model_fingerprint: str | None = None
+    model_identity: dict[str, str] | None = None
     _resampled: dict[int, list[Sample]] = field(default_factory=dict, repr=False)
 
     def at_model_resolution(self, data: Dataset | None) -> list[Sample]:
@@ -84,17 +84,8 @@ class Inputs:
     def record(self) -> dict[str, dict[str, str]]:
         """What `config.toml` says of the data. The test set has no part in training."""
         named = {"source": self.source, "target": self.target, "target_labels": self.target_labels}
-        record = {
-            name: {
-                "path": str(data.path.resolve()) if data.path else "",
-                "fingerprint": fingerprint(data),
-            }
-            for name, data in named.items()
-            if data
-        }
-        return record | (
-            {"model": {"fingerprint": self.model_fingerprint}} if self.model_fingerprint else {}
-        )
+        record = {name: identity(data) for name, data in named.items() if data}
+        return record | ({"model": self.model_identity} if self.model_identity else {})
 
 
 def paths_of(*given: Data | None) -> tuple[Path, ...]:
@@ -197,9 +188,9 @@ def _is_model(path: Path) -> bool:
 
 
 def _from_model(path: Path) -> Inputs:
-    model = load_model(path)
-    written = stamp(weights_of(path)) or ()
-    return Inputs(model.card, model=model, model_fingerprint="-".join(map(str, written)))
+    model, file = load_model(path), weights_of(path)
+    known = {"fingerprint": "-".join(map(str, stamp(file) or ())), "contents": contents(file)}
+    return Inputs(model.card, model=model, model_identity=known)
 
 
 def _from_data(source: Dataset) -> Inputs:
