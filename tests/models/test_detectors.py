@@ -66,7 +66,8 @@ def model_of(detector):
 @cache
 def trained(kind):
     easy = domains_of(scales=(1, 1), smallest_length=99, upright_share=1, free_turn_share=0)
-    phase = Phase("learn", 100, easy.labelled_feeds(4), 1e-2, 5e-3, memory=0.05, colour=False)
+    steps = 160 if kind == "fcos" else 100  # with fewer, a CPU's rounding decides its score
+    phase = Phase("learn", steps, easy.labelled_feeds(4), 1e-2, 5e-3, memory=0.05, colour=False)
     return Loop(fresh(kind), phase, start_accelerator(CPU), 0).run()
 
 
