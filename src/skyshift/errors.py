@@ -1,7 +1,10 @@
 """The error for a user's mistake."""
 
 from importlib import import_module
+from importlib.util import find_spec
 from types import ModuleType
+
+GEO_PACKAGES = "pyogrio pyproj rasterio shapely"
 
 
 class SkyshiftError(Exception):
@@ -13,7 +16,7 @@ def require(module: str, extra: str, purpose: str) -> ModuleType:
     try:
         return import_module(module)
     except ImportError as error:
-        raise SkyshiftError(
-            f"{purpose} needs {module}, which is not installed. "
-            f'In the skyshift folder, run: pip install ".[{extra}]"'
-        ) from error
+        mend = f'In the skyshift folder, run: pip install ".[{extra}]"'
+        if not find_spec("torch"):  # the light install, into which an extra would pull torch
+            mend = f"Run: pip install {GEO_PACKAGES if extra == 'geo' else module}"
+        raise SkyshiftError(f"{purpose} needs {module}, which is not installed. {mend}") from error
