@@ -84,6 +84,11 @@ def test_splits_share_no_ground_even_across_overlapping_rasters(tmp_path, option
         assert not a.intersects(b)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_site_too_small_for_three_splits_still_gives_chips_to_train(site, tmp_path, seed):
+    assert skyshift.chip(site, out=tmp_path / "out", size=256, seed=seed).chips.get("train")
+
+
 def test_nodata_and_unlabelled_ground_give_no_chips(tmp_path):
     pixels = scene(512, 128, [(140, 20, 160, 30)])
     pixels[:, :128] = 0

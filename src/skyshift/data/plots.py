@@ -93,6 +93,7 @@ def assign_splits(
     """The split of each chip, given the plots under it; None for one on a border.
 
     Plots with objects are dealt out first and by their objects, so that every split gets some.
+    If that leaves the largest split no chip, the smallest is given up.
     """
     chips = Counter(plot for under in plots for plot in under)
     positives = Counter(
@@ -110,4 +111,8 @@ def assign_splits(
                 split = split_of[plot] = min(shares, key=lambda name: held[name] / shares[name])
                 held[split] += weights[plot]
     splits = ({split_of[plot] for plot in under} for under in plots)
-    return [found.pop() if len(found) == 1 else None for found in splits]
+    assigned = [found.pop() if len(found) == 1 else None for found in splits]
+    *larger, _ = sorted(shares, key=lambda name: -shares[name])
+    if larger and larger[0] not in assigned:
+        return assign_splits(plots, has_objects, {name: shares[name] for name in larger}, random)
+    return assigned
