@@ -53,7 +53,9 @@ def test_without_labels_or_a_model_objects_are_left_out(job, capsys):
     with pytest.raises(SystemExit, match="0"):
         main(["gap", "source", "target", "--out", "gap", "--gsd", "0.1", "--target-gsd", "0.4"])
     found = json.loads((job / "gap/gap.json").read_text())
-    assert found["verdict"] in capsys.readouterr().out and found["boxes"] == ["labels", None]
+    printed = " ".join(capsys.readouterr().out.split())
+    assert found["verdict"] in printed and "0.1 0.4 m a pixel" in printed
+    assert found["boxes"] == ["labels", None]
     assert "scale" not in found["differences"] and not found["features"]
     assert found["differences"]["gsd"]["medians"] == [0.1, 0.4]
     for difference in found["differences"].values():

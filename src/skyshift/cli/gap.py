@@ -64,8 +64,9 @@ def command(
     if as_json:
         print(json.dumps(found.as_dict()))
         return
-    print(f"{'':<32}{'divergence':>10}{'source':>10}{'target':>10}")
+    print(f"{'':<32}{'divergence':>10}{'source median':>15}{'target median':>15}")
     for key in found.ranked():
-        medians = "".join(f"{median:>10}" for median in found.medians(key))
-        print(f"{found.title(key):<32}{found.differences[key].divergence:>10.3f}{medians}")
+        medians = "".join(f"{median:>15}" for median in found.medians(key))
+        divergence = found.differences[key].divergence
+        print(f"{found.title(key):<32}{divergence:>10.3f}{medians}  {found.unit(key)}")
     print("", found.verdict, *found.notes, f"The page: {out / 'gap.html'}", sep="\n")

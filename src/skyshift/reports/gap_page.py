@@ -45,6 +45,9 @@ class Gap:
         predicted = MEASURES[key].of_boxes and "predictions" in self.boxes
         return MEASURES[key].title + " (predicted)" * predicted
 
+    def unit(self, key: str) -> str:
+        return MEASURES[key].unit
+
     def medians(self, key: str) -> list[str]:
         medians = self.differences[key].medians
         return [f"{m:.3g}" if MEASURES[key].log and m < 100 else str(round(m)) for m in medians]
@@ -65,7 +68,7 @@ class Gap:
         others = " and ".join(map(self.title, keys[1:3]))
         return (
             f"What differs most is {self.title(keys[0])}: the median is {source} "
-            f"{MEASURES[keys[0]].unit} in the source and {target} in the target."
+            f"{self.unit(keys[0])} in the source and {target} in the target."
         ) + (f" After it: {others}." if others else "")
 
     def as_dict(self) -> dict[str, Any]:
