@@ -1,5 +1,7 @@
 """The `skyshift` command. Each module here parses, calls the function of its name, and prints."""
 
+import atexit
+import gc
 import sys
 from importlib import import_module
 
@@ -14,6 +16,8 @@ COMMANDS = (
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if arguments is None:  # the process is ours
+        _spare_collections()
     app = typer.Typer(
         help="Make an aerial object detector work where it was not trained.",
         no_args_is_help=True,
@@ -34,3 +38,12 @@ def main(arguments: list[str] | None = None) -> None:
         mend = ". In the skyshift folder, run: pip install ." * isinstance(error, ImportError)
         print(f"error: {error}{mend}", file=sys.stderr)
         sys.exit(2)
+
+
+def _spare_collections() -> None:
+    """Searching all of torch's objects for cycles, as they load and at exit, takes over a second.
+
+    Young objects are collected as often as ever, so short-lived garbage does not pile up.
+    """
+    gc.set_threshold(*gc.get_threshold()[:2], 1000)
+    atexit.register(gc.freeze)
