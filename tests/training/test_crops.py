@@ -1,5 +1,7 @@
+import tracemalloc
 from collections import Counter
 
+import cv2
 import numpy as np
 import pytest
 import torch
@@ -7,6 +9,8 @@ import torch
 from skyshift.boxes import iou
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.memory import ArrayImage
+from skyshift.data.imagery.opening import for_windows
+from skyshift.data.imagery.resampling import resized
 from skyshift.training.cache import ImageCache
 from skyshift.training.colour import strong_view
 from skyshift.training.crops import View, cut
@@ -57,6 +61,19 @@ def test_a_crop_keeps_the_image_s_own_pixels():
         Sample("a", ArrayImage(pixels)), View(np.array([1032.0, 432])), 64, ImageCache(10**8)
     )
     assert np.array_equal(crop.pixels, pixels[400:464, 1000:1064])
+
+
+def test_a_much_enlarged_photo_is_never_built_whole():
+    pixels = np.random.default_rng(0).integers(0, 256, (1000, 2000, 3), np.uint8)
+    image, cache = resized(ArrayImage(pixels), (16_000, 8000)), ImageCache(10**9)
+    tracemalloc.start()
+    crop = cut(Sample("a", image), View(np.array([8032.0, 4032])), 64, cache)
+    window = for_windows(image).read((8000, 4000, 8064, 4064))
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < pixels.nbytes and cache.held_bytes == pixels.nbytes
+    wanted = cv2.resize(pixels[499:509, 999:1009], (80, 80))[8:-8, 8:-8].astype(int)
+    assert np.abs(crop.pixels - wanted).max() <= 2 and np.array_equal(window, crop.pixels)
 
 
 def test_an_object_mostly_cut_off_is_ignored():

@@ -1,9 +1,12 @@
 """Decoded images, kept up to a fixed number of bytes."""
 
 from collections import OrderedDict
+from dataclasses import replace
 from threading import Lock
 
 from skyshift.data.dataset import ImageSource, Pixels, Window
+from skyshift.data.imagery.memory import ArrayImage
+from skyshift.data.imagery.resampling import ResizedImage
 
 
 class ImageCache:
@@ -17,6 +20,8 @@ class ImageCache:
     def read(self, image: ImageSource, window: Window) -> Pixels:
         if image.windowed:
             return image.read(window)
+        if isinstance(image, ResizedImage) and image.too_large_whole:
+            return replace(image, source=ArrayImage(self._whole(image.source))).read(window)
         x1, y1, x2, y2 = window
         return self._whole(image)[y1:y2, x1:x2]
 

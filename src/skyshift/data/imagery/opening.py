@@ -1,6 +1,7 @@
 """The one way in for imagery: a path, a PIL image or an array becomes an `ImageSource`."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -51,6 +52,8 @@ def read_masked(image: ImageSource, window: Window | None = None) -> tuple[Pixel
 
 def for_windows(image: ImageSource) -> ImageSource:
     """The same image, decoded once if each window would otherwise decode all of it."""
+    if getattr(image, "too_large_whole", False):
+        return replace(image, source=for_windows(image.source))  # type: ignore[type-var, attr-defined]
     return image if image.windowed else ArrayImage(*read_masked(image))
 
 

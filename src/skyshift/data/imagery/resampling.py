@@ -16,6 +16,7 @@ from skyshift.errors import SkyshiftError
 # Training varies the scale by more than this, and resampling would only blur.
 TOLERANCE = 0.1
 MAX_ENLARGEMENT = 8
+MOST_ENLARGED_PIXELS = 50_000_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,6 +33,11 @@ class ResizedImage:
     @property
     def windowed(self) -> bool:
         return self.source.windowed
+
+    @property
+    def too_large_whole(self) -> bool:
+        """Whether to hold the source, and enlarge only the windows that are asked for."""
+        return math.prod(self.size) > max(MOST_ENLARGED_PIXELS, math.prod(self.source.size))
 
     def read(self, window: Window | None = None) -> Pixels:
         return self.read_masked(window)[0]
