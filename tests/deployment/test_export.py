@@ -10,6 +10,7 @@ import onnx
 import pytest
 import tiny
 import torch
+from maps import write_raster
 
 import skyshift
 from skyshift.boxes import Detections
@@ -17,8 +18,10 @@ from skyshift.deployment.checking import Reference
 from skyshift.deployment.precision import in_int8
 from skyshift.deployment.views import View
 from skyshift.errors import SkyshiftError
+from skyshift.inference.model import Model
 from skyshift.inference.predictor import ModelCard
 from skyshift.inference.runtimes import open_vino
+from skyshift.inference.tiling import Tiling
 from skyshift.models.predictor import as_tensor
 from skyshift.models.spec import DETECTORS, Conditioning, DetectorSpec, Framing
 from skyshift.models.storage import StoredModel, build_detector, save_model
@@ -98,6 +101,12 @@ def test_openvino_is_right_at_more_sizes_than_it_builds_for(run, exported):
         pixels = np.tile(PIXELS, (1, 3, 1))[:, : 100 + 32 * extra]
         assert same_boxes(model.detect(pixels), original.detect(pixels), 0.01)
     assert same_boxes(pickle.loads(pickle.dumps(model)).detect(PIXELS), model.detect(PIXELS), 0)
+
+
+def test_openvino_builds_one_network_for_a_raster(exported, tmp_path):
+    model = Model(skyshift.load(exported, runtime="openvino").predictor, Tiling(256, 64))
+    assert len(model.detect(write_raster(tmp_path / "a.tif", np.tile(PIXELS, (3, 3, 1)))))
+    assert len(model.predictor.network._requests) == 1
 
 
 def test_a_failed_check_leaves_the_earlier_export(exported, scenes, tmp_path):

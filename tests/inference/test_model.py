@@ -55,15 +55,18 @@ def test_ships_moored_side_by_side_at_45_degrees_are_all_kept(length):
         assert ordered(bright_model().detect(pixels).boxes) == ordered(whole.boxes)
 
 
-def test_tiles_give_the_whole_images_boxes_in_random_scenes():
-    random = np.random.default_rng(0)
-    for _ in range(30):
+@pytest.mark.parametrize("alike", [False, True])
+def test_tiles_give_the_whole_images_boxes_in_random_scenes(tmp_path, alike):
+    random, model = np.random.default_rng(0), bright_model()
+    model.predictor.builds_each_size = alike
+    for number in range(30):
         pixels = scene(*random.integers(300, 700, 2))
         for _ in range(60):
             (x, y), (width, height) = random.integers(1, 650, 2), random.integers(6, 130, 2)
             if not (pixels[y - 1 : y + height + 1, x - 1 : x + width + 1] > 70).any():
                 pixels[y : y + height, x : x + width] = 230
-        assert ordered(bright_model().detect(pixels).boxes) == ordered(bright_patches(pixels).boxes)
+        image = write_raster(tmp_path / f"{number}.tif", pixels) if alike else pixels
+        assert ordered(model.detect(image).boxes) == ordered(bright_patches(pixels).boxes)
 
 
 def test_400_objects_in_one_tile():

@@ -23,6 +23,16 @@ def test_tiles_cover_any_image_on_the_stride_grid():
         assert (x2[:-1] - x1[1:] == overlap).all() and (right[:-1] == left[1:]).all()
 
 
+def test_tiles_alike_are_padded_to_one_size_and_keep_their_shares():
+    for size in np.random.default_rng(0).integers(1, 10_000, (100, 2)).tolist():
+        usual, alike = (Tiling().cover(size, alike) for alike in (False, True))
+        before, after = (np.array([tile.window for tile in tiles]) for tiles in (usual, alike))
+        assert len(np.unique(np.ceil((after[:, 2:] - after[:, :2]) / 32), axis=0)) == 1
+        assert (after[:, 2:] == before[:, 2:]).all() and not (after[:, :2] % 32).any()
+        assert (after >= 0).all() and (after <= before).all()
+        assert [tile.share for tile in alike] == [tile.share for tile in usual]
+
+
 @pytest.mark.parametrize(("tile", "overlap"), [(256, 128), (512, 0), (-1, 64)])
 def test_impossible_tiles_are_refused(tile, overlap):
     with pytest.raises(SkyshiftError, match="--overlap"):

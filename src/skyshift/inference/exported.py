@@ -68,6 +68,7 @@ class ExportedPredictor:
                 "run folder."
             )
         self.network = NETWORKS[self.runtime](path, device)
+        self.builds_each_size = self.runtime == "openvino"
         self.card = ModelCard.model_validate(self.network.header.model_dump())
         self._opened = path.absolute(), self.runtime, device
         self._written = path.stat().st_mtime_ns

@@ -113,7 +113,9 @@ class Model:
         size = size_at(source, gsd_m, self.card.gsd_m)
         shown = resized(for_windows(source), size)
         in_tile = partial(self._detect_tile, shown, (min_score, *told))
-        parts = run_tiles(self.tiling.cover(size), in_tile, size)
+        # Photos and frames repeat their sizes, but a raster's are its own.
+        alike = source.windowed and getattr(self.predictor, "builds_each_size", False)
+        parts = run_tiles(self.tiling.cover(size, alike), in_tile, size)
         looks = run_tiles(second_looks(parts, self.tiling, size), in_tile, size)
         found = join_tiles(parts, looks, self.iou)
         boxes = found.boxes * np.tile(np.divide(source.size, size), 2)

@@ -12,6 +12,8 @@ TILE = 1024
 OVERLAP = 128
 # An image only this much longer than a tile is cheaper whole than in four.
 WHOLE_UP_TO = 4 / 3
+# Beyond so many, searching more overlap costs more than building a network for three more sizes.
+MOST_TILES_ALIKE = 150
 
 
 @dataclass(frozen=True)
@@ -36,11 +38,18 @@ class Tiling:
                 f"of at least {STRIDE}, and a --tile of at least twice that plus {STRIDE}."
             )
 
-    def cover(self, size: tuple[int, int]) -> list[Tile]:
-        """The fewest tiles that cover an image, row by row."""
+    def cover(self, size: tuple[int, int], alike: bool = False) -> list[Tile]:
+        """The fewest tiles that cover an image, row by row.
+
+        With `alike`, the last row and column start earlier, so that all are padded to one size.
+        """
         if max(size) <= self.tile * WHOLE_UP_TO:
             return [Tile(0, 0, (0, 0, *size), (-math.inf, -math.inf, math.inf, math.inf))]
         columns, rows = self._spans(size[0]), self._spans(size[1])
+        if alike and len(columns) * len(rows) <= MOST_TILES_ALIKE:
+            for spans in (columns, rows):
+                (_, full, *_), (_, end, *share) = spans[0], spans[-1]
+                spans[-1] = (math.ceil((end - full) / STRIDE) * STRIDE, end, share[0], share[1])
         return [
             Tile(row, column, (x1, y1, x2, y2), (left, top, right, bottom))
             for row, (y1, y2, top, bottom) in enumerate(rows)
