@@ -49,6 +49,8 @@ class Track:
     last_s: float
     velocity: Floats = field(default_factory=lambda: np.zeros(2))
     """Over the ground, in pixels a second."""
+    parked: bool = False
+    """As of its last match, since thousands may be remembered that are out of sight."""
     matches: int = 1
     missed: int = 0
     sightings: int = 0
@@ -66,8 +68,7 @@ class Track:
     def length(self) -> float:
         return max(self.box[2] - self.box[0], self.box[3] - self.box[1], 1.0)
 
-    @property
-    def parked(self) -> bool:
+    def stands_still(self) -> bool:
         """Whether its speed is no more than a crawl, or than the jitter of its boxes explains."""
         watched_s = min(self.last_s - self.first_s, 2 * _SMOOTHING_S)
         speed = np.hypot(*self.velocity) / self.length
@@ -204,6 +205,7 @@ class Tracker:
         track.cut = cut & track.cut
         track.last_s, track.missed = self._time_s, 0
         track.matches += 1
+        track.parked = track.stands_still()
 
     def _cut(self, boxes: Floats) -> Mask:
         """Which edges (..., 4) lie on the picture's border."""
