@@ -8,15 +8,13 @@ The data is generated in a temporary folder. Each job runs in a new process, imp
 import argparse
 import io
 import json
-import os
-import subprocess
 import sys
 import tempfile
-import time
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
+from processes import cost_of
 
 OPEN = "from skyshift.data.reading import read_dataset; print(len(read_dataset('{0}')), 'images')"
 PEER_OPEN = "from pycocotools.coco import COCO; print(len(COCO('{0}').imgs), 'images')"
@@ -80,19 +78,10 @@ def write_chips(folder: Path, count: int) -> None:
 
 
 def measure(title: str, code: str, beside: float | None = None) -> float:
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-c", code], stdout=subprocess.PIPE, text=True)
-    output = process.stdout.read()
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"{title} failed")
-    seconds = time.perf_counter() - started
+    seconds, cpu, megabytes, result = cost_of(sys.executable, "-c", code)
     ratio = f"{seconds / beside:.1f}x" if beside else ""
-    print(
-        f"| {title} | {seconds:.1f} | {usage.ru_utime + usage.ru_stime:.1f} "
-        f"| {usage.ru_maxrss / 1024:,.0f} | {ratio} | {output.splitlines()[-1]} |",
-        flush=True,
-    )
+    row = f"| {title} | {seconds:.1f} | {cpu:.1f} | {megabytes:,.0f} | {ratio} | {result} |"
+    print(row, flush=True)
     return seconds
 
 

@@ -5,9 +5,6 @@ python benchmarks/orthomosaic.py DATA/region/test runs/region
 
 import argparse
 import os
-import subprocess
-import sys
-import time
 from dataclasses import replace
 from itertools import cycle
 from pathlib import Path
@@ -15,6 +12,7 @@ from tempfile import TemporaryDirectory
 
 import numpy as np
 import rasterio
+from processes import Cost, cost_of_skyshift
 from rasterio.windows import Window
 
 import skyshift
@@ -25,12 +23,6 @@ from skyshift.inference.model import Model
 from skyshift.inference.tiling import STRIDE, Tiling
 
 BLOCK = 256
-# The child reports its own peak: the figure that a parent can ask for starts at the parent's.
-MEASURED = """
-import atexit, skyshift.cli
-atexit.register(lambda: print(open("/proc/self/status").read()))
-skyshift.cli.main()
-"""
 
 
 def write_mosaic(path: Path, data: Dataset, side: int, gsd_m: float) -> Dataset:
@@ -63,17 +55,9 @@ def write_mosaic(path: Path, data: Dataset, side: int, gsd_m: float) -> Dataset:
     return replace(data, samples=[Sample(path.name, open_image(path), True, **labels)])
 
 
-def peak_megabytes(status: str) -> float:
-    return int(status.partition("VmHWM:")[2].split()[0]) / 1024
-
-
-def run_command(model: Path, raster: Path, *options: str) -> tuple[float, float]:
-    """Seconds and peak megabytes of the command, from start-up to the written GeoPackage."""
-    command = ["detect", model, raster, "--out", raster.with_suffix(".gpkg"), "--device", "cpu"]
-    command += options
-    started = time.perf_counter()
-    printed = subprocess.check_output([sys.executable, "-c", MEASURED, *command], text=True)
-    return time.perf_counter() - started, peak_megabytes(printed)
+def run_command(model: Path, raster: Path, *options: str) -> Cost:
+    out = raster.with_suffix(".gpkg")
+    return cost_of_skyshift("detect", model, raster, "--out", out, "--device", "cpu", *options)
 
 
 def main() -> None:
@@ -99,7 +83,7 @@ def main() -> None:
                 write_mosaic(raster, data, side, gsd_m)
             # Each size pays for its own export, as a user's first run does.
             os.environ["XDG_CACHE_HOME"] = str(Path(folder, f"cache-{side}"))
-            seconds, megabytes = run_command(options.model, raster)
+            seconds, _, megabytes, _ = run_command(options.model, raster)
             pace = seconds / side**2 * 1e6
             first = first or (pace, megabytes)
             print(

@@ -6,33 +6,21 @@ Each row is the command in a new process, start-up included. The images stay und
 """
 
 import argparse
-import json
-import subprocess
-import sys
 from functools import partial
 from pathlib import Path
 
 from harness import RENDERED, RENDERED_IMAGES, markdown, publish, remembered
+from processes import cost_of_skyshift
 
 from skyshift.files import remove
 from skyshift.workflows.detect_progress import Progress
 
-# From a small parent, since a child's peak memory starts at that of the process that made it.
-TIMED = """
-import resource, subprocess, sys, time
-started = time.perf_counter()
-subprocess.run(sys.argv[1:], check=True, stdout=sys.stderr)
-used = resource.getrusage(resource.RUSAGE_CHILDREN)
-print([time.perf_counter() - started, used.ru_utime + used.ru_stime, used.ru_maxrss / 1024])
-"""
 
-
-def time_render(subject: str, count: int, workers: int, out: Path) -> list[float]:
-    options = ["--count", str(count), "--workers", str(workers), "--out", out, "--overwrite"]
+def time_render(subject: str, count: int, workers: int, out: Path) -> tuple[float, ...]:
+    options = ["--count", count, "--workers", workers, "--out", out, "--overwrite"]
     # An interrupted render would resume, and be timed too short.
     remove(Progress(out).folder)
-    command = [sys.executable, "-c", TIMED, sys.executable, "-m", "skyshift", "render", subject]
-    return json.loads(subprocess.check_output([*command, *options]))
+    return cost_of_skyshift("render", subject, *options)[:3]
 
 
 def main() -> None:

@@ -6,9 +6,6 @@ ultralytics, sahi, openvino, nncf, onnxruntime and onnxslim.
 
 import json
 import os
-import subprocess
-import sys
-import time
 import tomllib
 from functools import partial
 from pathlib import Path
@@ -17,7 +14,8 @@ from tempfile import TemporaryDirectory
 import large_labels
 import numpy as np
 from harness import markdown, parser, publish, remembered
-from orthomosaic import peak_megabytes, run_command, write_mosaic
+from orthomosaic import run_command, write_mosaic
+from processes import Cost, cost_of, cost_of_skyshift
 from speed import KEEP_MEMORY, PEERS
 
 import skyshift
@@ -28,12 +26,15 @@ from skyshift.files import remove
 WIDTH, HEIGHT, WARM_UP = 1024, 540, 10
 
 
-def peer(args, *arguments):
-    command = [args.peers, PEERS / "run_ultralytics.py", *map(str, arguments)]
+def run_peer(args, *arguments) -> Cost:
     # Keeping freed memory makes it faster, and would be held against it where memory is measured.
     env = os.environ | ({} if arguments[0] == "sahi" else KEEP_MEMORY)
     env["YOLO_CONFIG_DIR"] = str(args.work)
-    return json.loads(subprocess.check_output(command, env=env).splitlines()[-1])
+    return cost_of(args.peers, PEERS / "run_ultralytics.py", *arguments, env=env)
+
+
+def peer(args, *arguments):
+    return json.loads(run_peer(args, *arguments).last_line)
 
 
 def peer_export(args, form: str, height: int) -> str:
@@ -111,9 +112,8 @@ def raster(args) -> None:
     path, cache = mosaic(args, args.side), args.work / "cache"
     theirs = remembered(args.work / "peer.json", partial(peer_milliseconds, args))
     form = min(theirs, key=theirs.get)
-    model, started = peer_export(args, form, WIDTH), time.perf_counter()
-    status = peer(args, "sahi", model, path, args.work / "sahi.json")
-    results = {f"SAHI, YOLO26n on {form}": (time.perf_counter() - started, peak_megabytes(status))}
+    sahi = run_peer(args, "sahi", peer_export(args, form, WIDTH), path, args.work / "sahi.json")
+    results = {f"SAHI, YOLO26n on {form}": sahi}
     remove(cache)
     os.environ["XDG_CACHE_HOME"] = str(cache)
     for run in args.runs:
@@ -123,10 +123,9 @@ def raster(args) -> None:
             ("INT8 export", our_export(args, run, "int8")),
         ):
             results[f"{name_of(run)}, {label}"] = run_command(model, path, "--overwrite")
-    peer_seconds, peer_megabytes = next(iter(results.values()))
     rows = [
-        [label, f"{s:.1f}", f"{peer_seconds / s:.2f}×", f"{mb:,.0f}", f"{mb / peer_megabytes:.0%}"]
-        for label, (s, mb) in results.items()
+        [label, f"{s:.1f}", f"{sahi.seconds / s:.2f}×", f"{mb:,.0f}", f"{mb / sahi.megabytes:.0%}"]
+        for label, (s, _, mb, _) in results.items()
     ]
     publish("raster", markdown(["", "seconds", "speed", "peak MB", "of SAHI's"], rows))
 
@@ -139,11 +138,11 @@ def commands(args) -> None:
             large_labels.measure(title, code.format(found, labels))
             for title, code in (("ours", large_labels.SCORE), ("peer", large_labels.PEER_SCORE))
         )
-    asking = partial(subprocess.check_output, [sys.executable, "-m", "skyshift", "--help"])
+    asking = [cost_of_skyshift("--help").seconds for _ in range(9)]
     title = f"scoring {100 * args.images:,} detections"
     rows = [
         [title, f"{ours:.1f}", f"pycocotools, {theirs:.1f}", f"{theirs / ours:.1f}×"],
-        ["`skyshift --help`", f"{np.median(seconds_each([asking] * 9)):.2f}", "", ""],
+        ["`skyshift --help`", f"{np.median(asking):.2f}", "", ""],
     ]
     publish("commands", markdown(["work", "seconds", "peer", "speed"], rows))
 

@@ -6,7 +6,6 @@
 import json
 import os
 import subprocess
-import sys
 import time
 from collections import Counter
 from functools import partial
@@ -15,6 +14,7 @@ from unittest.mock import patch
 
 import torch
 from harness import chosen, markdown, parser, publish, remembered
+from processes import Cost, cost_of_skyshift
 
 import skyshift
 from skyshift.models import yolo
@@ -28,16 +28,6 @@ from skyshift.workflows.run_settings import resolve_settings
 PEERS = Path(__file__).parent / "peers"
 # skyshift tunes glibc's allocator for itself, so the peer gets the same help.
 KEEP_MEMORY = {"MALLOC_TRIM_THRESHOLD_": "2000000000", "MALLOC_MMAP_MAX_": "0"}
-
-
-def timed_command(*arguments: object) -> list[float]:
-    """Wall seconds, and peak memory in GB."""
-    started = time.perf_counter()
-    process = subprocess.Popen([sys.executable, "-m", "skyshift", *map(str, arguments)])
-    _, status, usage = os.wait4(process.pid, 0)
-    if status:
-        sys.exit(f"skyshift {arguments[0]} failed")
-    return [time.perf_counter() - started, usage.ru_maxrss / 1e6]
 
 
 def step(args) -> None:
@@ -113,7 +103,7 @@ def race(args) -> None:
     }.items():
         run = work / "".join(filter(str.isalnum, label))
         measure = partial(
-            timed_command, "train", data / "source", "--out", run, "--overwrite", *options
+            cost_of_skyshift, "train", data / "source", "--out", run, "--overwrite", *options
         )
         results[label] = remembered(run.with_suffix(".json"), measure)[0], run
     rows, peer_seconds = [], next(iter(results.values()))[0]
@@ -138,14 +128,14 @@ def defaults(args) -> None:
     for name in chosen(args):
         data, run = args.data / name, args.work / "defaults" / name
         measure = partial(
-            timed_command, "adapt", data / "source", data / "target", "--out", run, "--overwrite"
+            cost_of_skyshift, "adapt", data / "source", data / "target", "--out", run, "--overwrite"
         )
-        seconds, gigabytes = remembered(run.with_suffix(".json"), measure)
+        cost = Cost(*remembered(run.with_suffix(".json"), measure))
         rows.append(
             [
                 name,
-                f"{seconds / 60:.1f}",
-                f"{gigabytes:.1f}",
+                f"{cost.seconds / 60:.1f}",
+                f"{cost.megabytes / 1024:.1f}",
                 f"{100 * skyshift.evaluate(run, data / 'test').ap50:.1f}",
             ]
         )

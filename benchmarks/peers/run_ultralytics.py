@@ -60,7 +60,7 @@ def frames(frames: str, model: str, count: str) -> list[float]:
     return seconds
 
 
-def sahi(model: str, raster: str, out: str) -> str:
+def sahi(model: str, raster: str, out: str) -> None:
     from sahi import AutoDetectionModel
     from sahi.predict import get_sliced_prediction
 
@@ -72,7 +72,6 @@ def sahi(model: str, raster: str, out: str) -> str:
         perform_standard_pred=False, postprocess_type="NMS", verbose=0,
     )  # fmt: skip
     Path(out).write_text(json.dumps(result.to_coco_predictions(image_id=1), default=float))
-    return Path("/proc/self/status").read_text()
 
 
 if __name__ == "__main__":
