@@ -1,10 +1,23 @@
-"""Stable Diffusion's exact layout with random weights, small enough to run in a test."""
+"""Stable Diffusion's exact layout with random weights, and AGenDA's settings, fit for a test."""
 
 import string
 
+import tiny
 import torch
 from diffusers import AutoencoderKL, PNDMScheduler, StableDiffusionPipeline, UNet2DConditionModel
 from transformers import CLIPTextConfig, CLIPTextModel, CLIPTokenizer
+
+AGENDA = {
+    "chips": {"side": 48, "most": 4},
+    "generator": {"resolution": 32},
+    "memory": {"at_once": 2},
+    **{stage: {"steps": 1, "batch": 2} for stage in ("unet", "tokens", "refit")},
+    "images": {"count": 3, "steps": 2},
+    # Detectors of two steps are sure of nothing.
+    "labels": {"source_threshold": 0.005, "trust_top": True},
+    "classifier": {"backbone": "test_resnet", "pretrained": False, "epochs": 1},
+    "training": tiny.SETTINGS | {"steps": 2},
+}
 
 
 def write_stable_diffusion(folder):

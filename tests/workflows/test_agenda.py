@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import tiny
 import tomli_w
-from tiny_diffusion import write_stable_diffusion
+from tiny_diffusion import AGENDA, write_stable_diffusion
 
 import skyshift
 from skyshift.cli import main
@@ -16,17 +16,6 @@ from skyshift.synthesis.diffusion.settings import AgendaSettings
 from skyshift.workflows import generate_parts
 from skyshift.workflows.agenda_settings import agenda_settings
 
-SETTINGS = {
-    "chips": {"side": 48, "most": 4},
-    "generator": {"resolution": 32},
-    "memory": {"at_once": 2},
-    **{stage: {"steps": 1, "batch": 2} for stage in ("unet", "tokens", "refit")},
-    "images": {"count": 3, "steps": 2},
-    # Detectors of two steps are sure of nothing.
-    "labels": {"source_threshold": 0.005, "trust_top": True},
-    "classifier": {"backbone": "test_resnet", "pretrained": False, "epochs": 1},
-    "training": tiny.SETTINGS | {"steps": 2},
-}
 ORDER = ["source-detector", "chips", "latents", "unet", "tokens", "refit", "images"]
 ORDER += ["source-labels", "map-detector", "target-labels", "refine", "detector"]
 COMMAND = ["generate", "agenda", "source", "target", "--presence", "flags.csv", "--out", "out"]
@@ -34,7 +23,7 @@ COMMAND = ["generate", "agenda", "source", "target", "--presence", "flags.csv", 
 
 @pytest.fixture(autouse=True)
 def flags(job):
-    Path("small.toml").write_text(tomli_w.dumps(SETTINGS))
+    Path("small.toml").write_text(tomli_w.dumps(AGENDA))
     write_presence(presence_from_labels(read_dataset("test"), 24), Path("flags.csv"))
     with Path("flags.csv").open() as file:
         rows = [row for row in file if "0003" not in row]
