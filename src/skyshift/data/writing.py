@@ -20,7 +20,7 @@ from skyshift.data.tables import write_table
 from skyshift.data.telemetry.images import TABLE_NAME
 from skyshift.data.text import counted, read_text, some
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, atomic, check_output, remove
+from skyshift.files import StrPath, atomic, check_output
 
 WRITERS = {
     "coco": coco.write,
@@ -45,20 +45,25 @@ def write_dataset(
     """
     out = Path(out)
     check_writable(format, out, overwrite, (dataset.path,) if dataset.path else ())
+    with whole_folder(out) as folder:
+        return fill_folder(dataset, format, folder)
+
+
+def fill_folder(dataset: Dataset, format: str, root: Path) -> list[str]:
+    """As `write_dataset`, into an empty folder."""
     parts: dict[str | None, list[Sample]] = {}
     for sample in dataset.samples:
         parts.setdefault(sample.split, []).append(sample)
     if len(parts) == 1:
         parts = {None: list(dataset.samples)}
     folders = {split: split or ("unsplit" if len(parts) > 1 else "") for split in parts}
-    with whole_folder(out) as temporary:
-        for split, samples in parts.items():
-            folder = temporary / folders[split]
-            placed = place_images(samples, folder)
-            if labelled := [sample for sample in placed if sample.labelled]:
-                WRITERS[format](replace(dataset, samples=labelled), folder)
-        if format == "yolo":
-            yolo_layout.write_description(temporary, dataset.classes, folders)
+    for split, samples in parts.items():
+        folder = root / folders[split]
+        placed = place_images(samples, folder)
+        if labelled := [sample for sample in placed if sample.labelled]:
+            WRITERS[format](replace(dataset, samples=labelled), folder)
+    if format == "yolo":
+        yolo_layout.write_description(root, dataset.classes, folders)
     return _losses(dataset, format)
 
 
@@ -69,7 +74,7 @@ def whole_folder(out: Path) -> Iterator[Path]:
         temporary.mkdir()
         yield temporary
         (temporary / MANIFEST).write_text("\n".join(_contents(temporary)), encoding="utf-8")
-        remove(out.resolve())
+        check_folder(out, overwrite=True)  # files may have been put there meanwhile
 
 
 def check_writable(format: str, out: Path, overwrite: bool, inputs: tuple[Path, ...] = ()) -> None:

@@ -12,13 +12,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from skyshift.deployment.exporting import SUFFIXES
-from skyshift.files import remove
+from skyshift.files import PARTIAL, remove, writing
 from skyshift.inference.exported import installed
 from skyshift.inference.runtimes.network import HEADER_KEY
 
 MOST_MODELS = 8
 IN_USE_S = 600
 """Exports used this lately may be about to be opened by another process."""
+ABANDONED_S = 3600
+"""No export takes so long: its process was killed."""
 TIMINGS = "seconds.json"
 
 
@@ -72,14 +74,18 @@ class CachedExports:
             raise FileNotFoundError("This user has no home folder.")
         self.folder.mkdir(parents=True, exist_ok=True)
         self._make_room()
-        with TemporaryDirectory(dir=self.folder) as own:
+        with writing(self.folder), TemporaryDirectory(PARTIAL, ".", self.folder) as own:
             yield Path(own)
             # An export appears after the file that belongs beside it.
             for file in sorted(Path(own).iterdir(), key=lambda f: f.suffix in SUFFIXES.values()):
                 file.replace(self.folder / file.name)
 
     def _make_room(self) -> None:
-        """Delete the exports of the models that were used longest ago."""
+        """Delete what kills left, and the exports of the models that were used longest ago."""
+        with suppress(OSError):
+            for unfinished in list(self.folder.parent.rglob(f".*{PARTIAL}*/")):
+                if unfinished.stat().st_mtime < time.time() - ABANDONED_S:
+                    remove(unfinished)
         with suppress(OSError):
             used = {f: f.stat().st_mtime for f in self.folder.parent.glob("[0-9a-f]" * 32)}
             for folder in sorted(used, key=used.__getitem__)[:-MOST_MODELS]:

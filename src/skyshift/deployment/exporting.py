@@ -4,6 +4,7 @@ import copy
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Any
 
 from skyshift.deployment.checking import SHARE, TOLERANCES, Agreement, Reference
@@ -11,7 +12,7 @@ from skyshift.deployment.engine import build_engine
 from skyshift.deployment.precision import in_fp16, in_int8
 from skyshift.deployment.views import View
 from skyshift.errors import SkyshiftError, require
-from skyshift.files import atomic, remove
+from skyshift.files import atomic, check_room, remove, writing
 from skyshift.inference.exported import RUNTIMES_BY_SUFFIX, ExportedPredictor
 from skyshift.inference.predictor import Predictor
 from skyshift.inference.runtimes import open_vino, tensor_rt
@@ -71,6 +72,7 @@ class Exporter:
                         "--precision or another format, or accept the loss with --tolerance."
                     )
                 for written, place in extras.items():
+                    remove(out)  # a kill must not pair the earlier export with this file
                     written.replace(place)
             finally:
                 for written in extras:
@@ -81,7 +83,8 @@ class Exporter:
         """Write `path`, open it on its format's own runtime, and compare it with the original."""
         runtime, reference = runtime_of(path), self.reference
         try:
-            self._save(path, precision)
+            with writing(path):
+                self._save(path, precision)
             export = ExportedPredictor(
                 path, runtime, None if runtime == "openvino" else self.device
             )
@@ -92,8 +95,7 @@ class Exporter:
                 raise
             raise SkyshiftError(
                 f"{self.source}: cannot be exported for {runtime} in {precision} "
-                f"({last_line(cause)}). Check that the disk has room; otherwise choose another "
-                "format or --precision, or run it on torch."
+                f"({last_line(cause)}). Choose another format or --precision, or run it on torch."
             ) from error
 
     def _save(self, path: Path, precision: str) -> None:
@@ -102,7 +104,10 @@ class Exporter:
         if precision == "int8":
             # Where there are enough, the views that check it have no part in its calibration.
             views = self.views[CHECKED_VIEWS * (len(self.views) >= 2 * CHECKED_VIEWS) :]
-            graph = in_int8(graph, header, views, tensorrt=runtime == "tensorrt")
+            with writing(scratch := Path(gettempdir())):
+                # The quantiser keeps copies there, and skips a step if one does not fit.
+                check_room(scratch, 4 * graph.ByteSize())
+                graph = in_int8(graph, header, views, tensorrt=runtime == "tensorrt")
         elif precision == "fp16" and runtime != "openvino":
             graph = in_fp16(graph)
         graph = copy.deepcopy(graph)
@@ -111,7 +116,11 @@ class Exporter:
         content = graph.SerializeToString()
         if runtime == "openvino":
             openvino = open_vino.library()
-            openvino.save_model(openvino.Core().read_model(content), path, precision == "fp16")
+            try:
+                openvino.save_model(openvino.Core().read_model(content), path, precision == "fp16")
+            except RuntimeError:  # of a full disk, it says "iostream error"
+                check_room(path.parent, 2 * len(content))
+                raise
         elif runtime == "tensorrt":
             path.write_bytes(build_engine(content, header, self.device))
             tensor_rt.sidecar(path).write_text(header.model_dump_json(indent=2), encoding="utf-8")

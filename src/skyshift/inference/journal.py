@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from skyshift.boxes import Detections
+from skyshift.files import writing
 
 
 class Journal:
@@ -28,7 +29,8 @@ class Journal:
     def add(self, key: str, found: Detections) -> None:
         self.done[key] = found
         rows = np.column_stack([found.boxes, found.scores, found.classes]).tolist()
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with self.path.open("a", encoding="utf-8") as file:
-            # The line break comes first, to close a line that a kill left open.
-            file.write("\n" + json.dumps([key, rows]))
+        with writing(self.path):
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            with self.path.open("a", encoding="utf-8") as file:
+                # The line break comes first, to close a line that a kill left open.
+                file.write("\n" + json.dumps([key, rows]))

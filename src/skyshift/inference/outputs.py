@@ -12,6 +12,7 @@ from skyshift.boxes import Detections
 from skyshift.data.dataset import ImageSource, Sample
 from skyshift.data.imagery.georeference import WGS84, reproject
 from skyshift.data.imagery.resampling import resized
+from skyshift.data.imagery.saving import save_picture
 from skyshift.data.labels.vector_files import write_layer
 from skyshift.data.tables import write_table
 from skyshift.data.telemetry.pose import Pose
@@ -142,8 +143,7 @@ def write_picture(
     width, height = (max(1, round(side * scale)) for side in image.size)
     shown = Detections(found.boxes * scale, found.scores, found.classes)
     pixels = draw(resized(image, (width, height)).read(), shown, classes)
-    with atomic(path) as temporary:
-        Image.fromarray(pixels).save(temporary, quality=92, compress_level=1)
+    save_picture(Image.fromarray(pixels), path, quality=92, compress_level=1)
 
 
 def _rows(found: Detections) -> Iterator[tuple[list[float], float, int]]:

@@ -6,9 +6,9 @@ import numpy as np
 from PIL import Image, ImageDraw, ImageFont
 
 from skyshift.data.dataset import Dataset, Sample, Window
+from skyshift.data.imagery.saving import save_picture
 from skyshift.data.labels.collector import upright_corners
 from skyshift.errors import SkyshiftError
-from skyshift.files import atomic
 from skyshift.inference.drawing import class_colour
 
 SHEET_SUFFIXES = (".jpg", ".jpeg", ".png")
@@ -37,8 +37,7 @@ def write_contact_sheet(dataset: Dataset, path: Path) -> None:
         left, bottom = GAP_PX + column * step_x, top + row * step_y + height
         sheet.paste(view, (left, bottom - view.height))
         pen.text((left, bottom + 3), caption, INK, font)
-    with atomic(path) as temporary:
-        sheet.save(temporary, quality=92, subsampling=0)
+    save_picture(sheet, path, quality=92, subsampling=0)
 
 
 def _choose(dataset: Dataset) -> list[Sample]:

@@ -13,7 +13,7 @@ import tomli_w
 from skyshift.console import note
 from skyshift.data.validated import validated
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath
+from skyshift.files import StrPath, write_text
 from skyshift.synthesis.diffusion.settings import COMPACT, LORA, AgendaSettings
 from skyshift.training.run_folder import read_toml
 from skyshift.workflows.run_settings import config_path, resolve_settings
@@ -70,7 +70,7 @@ def agenda_settings(
 def as_file(training: dict[str, Any]) -> Iterator[Path]:
     """The table `training` as the `--config` of a detector's run."""
     with tempfile.TemporaryDirectory() as folder:
-        (file := Path(folder, "training.toml")).write_text(tomli_w.dumps(training), "utf-8")
+        write_text(file := Path(folder, "training.toml"), tomli_w.dumps(training))
         yield file
 
 

@@ -13,11 +13,11 @@ from skyshift.data.chips import ChipImage, at_random, labelled_chip, on_grid
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.resampling import resample_sample
 from skyshift.data.plots import Ground, assign_splits, parse_shares
-from skyshift.data.reading import check_images, read_dataset, write_dataset
+from skyshift.data.reading import check_images, read_dataset
 from skyshift.data.tables import write_table
 from skyshift.data.text import counted, some
 from skyshift.data.windows import Scene
-from skyshift.data.writing import MANIFEST, check_writable
+from skyshift.data.writing import check_writable, fill_folder, whole_folder
 from skyshift.errors import SkyshiftError
 from skyshift.files import StrPath
 
@@ -91,9 +91,10 @@ def chip(
         if empty := [name for name in wanted if name not in splits]:
             note(f"There is too little separate ground to give {' or '.join(empty)} any chips.")
     chipped = replace(dataset, samples=chips, point_size=squares)
-    for sentence in write_dataset(chipped, to, out, overwrite=overwrite):
-        note(sentence)
-    _write_presence(chips, Path(out))
+    with whole_folder(Path(out)) as folder:
+        for sentence in fill_folder(chipped, to, folder):
+            note(sentence)
+        _write_presence(chips, folder)
     return ChipCounts(
         dict(Counter(str(each.split) for each in chips)),
         dict(Counter(str(each.split) for each in chips if len(each.boxes))),
@@ -106,10 +107,8 @@ def _write_presence(chips: list[Sample], out: Path) -> None:
     for each in chips:
         if len(each.occupied) or len(each.vacant):
             rows[each.split].append((f"images/{each.name}", len(each.occupied)))
-    with (out / MANIFEST).open("a", encoding="utf-8") as manifest:
-        for split, flags in rows.items():
-            manifest.write(f"\n{split}/presence.csv")
-            write_table(out / f"{split}/presence.csv", ("image", "presence"), flags)
+    for split, flags in rows.items():
+        write_table(out / f"{split}/presence.csv", ("image", "presence"), flags)
 
 
 def _check_options(

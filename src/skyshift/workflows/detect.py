@@ -164,7 +164,8 @@ def detect(
     try:
         failures = _run(jobs, journal, workers, scheduler)
         run = _write(out, suffix, jobs, journal, opened.card, dataset)
-        progress.record_output()
+        if failures:
+            progress.record_output()
         finished = not failures
     finally:
         progress.close(finished)

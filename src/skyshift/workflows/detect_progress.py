@@ -5,7 +5,7 @@ import json
 from pathlib import Path
 
 from skyshift.errors import SkyshiftError
-from skyshift.files import check_output, remove, stamp, write_text
+from skyshift.files import check_output, is_occupied, remove, stamp, write_text
 from skyshift.inference.journal import Journal
 
 
@@ -20,8 +20,7 @@ class Progress:
         self.out = out
         self.folder = out.resolve().with_name(f".{out.resolve().name}.progress")
         self._record = self.folder / "run.json"
-        has_work = self._record.exists() and any(self.folder.glob("*.jsonl"))
-        self._earlier = json.loads(self._record.read_text(encoding="utf-8")) if has_work else None
+        self._earlier = json.loads(self._record.read_bytes()) if self._record.exists() else None
 
     def check_output(self, path: Path, overwrite: bool, inputs: tuple[Path, ...]) -> None:
         """Refuse an existing output, unless it is what the unfinished run wrote."""
@@ -47,5 +46,7 @@ class Progress:
         )
 
     def close(self, finished: bool) -> None:
-        if finished or not any(self.folder.glob("*.jsonl")):
+        # A worker may have written a picture that the journal has not yet heard of.
+        begun = any(self.folder.glob("*.jsonl")) or (self.out.is_dir() and is_occupied(self.out))
+        if finished or not begun:
             remove(self.folder)

@@ -16,7 +16,7 @@ from skyshift.data.imagery.video_file import VideoFile
 from skyshift.data.telemetry.flight import Flight
 from skyshift.data.telemetry.hints import NO_HINTS, Hints
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, check_output
+from skyshift.files import StrPath, atomic, check_output
 from skyshift.inference.drawing import draw
 from skyshift.inference.ground import lacking
 from skyshift.inference.model import Model
@@ -79,12 +79,13 @@ def detect_video(
 
     frames = tracked_frames(model, video, flight, threshold, gsd_m, stride)
     total = video.frame_count and math.ceil(video.frame_count / stride)
-    out.parent.mkdir(parents=True, exist_ok=True)
     with ExitStack() as stack:
+        # None appears before all are whole.
+        drafts = [stack.enter_context(atomic(output)) for output in reversed(outputs)][::-1]
         log = VideoLog(stack.enter_context(TemporaryFile(dir=out.parent)), video.size)
-        write_frame = None
+        write_frame, rate = None, video.rate / stride
         if suffix == ".mp4":
-            write_frame = stack.enter_context(video_writer(out, video.size, video.rate / stride))
+            write_frame = stack.enter_context(video_writer(drafts[0], video.size, rate))
         for frame in track(frames, path.name, total):
             log.add(frame)
             if write_frame:
@@ -96,12 +97,12 @@ def detect_video(
             )
         objects = log.objects()
         if suffix in (".mp4", ".csv"):
-            write_sightings(outputs[-2], log, model.card)
+            write_sightings(drafts[-2], log, model.card)
         elif suffix == ".json":
-            write_coco_results(out, log, model.card)
+            write_coco_results(drafts[0], log, model.card)
         else:
-            write_object_layer(out, objects, model.card, video.size, flight)
-        write_objects(outputs[-1], objects, model.card)
+            write_object_layer(drafts[0], objects, model.card, video.size, flight)
+        write_objects(drafts[-1], objects, model.card)
     counts = Counter(item.label for item in objects)
     by_name = {name: counts[index] for index, name in enumerate(model.card.classes)}
     return VideoCount(by_name, objects, log.frames, outputs)

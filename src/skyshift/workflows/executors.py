@@ -11,6 +11,7 @@ from itertools import islice
 from typing import TypeVar
 
 from skyshift.errors import SkyshiftError, require
+from skyshift.files import DiskFull
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -65,6 +66,8 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Skyshif
         return function(item)
     except SkyshiftError as error:
         return error.with_traceback(None)
+    except DiskFull:
+        raise
     except (OSError, MemoryError) as error:
         return SkyshiftError(f"{item}: {error}")
 

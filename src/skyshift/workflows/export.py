@@ -11,7 +11,7 @@ from skyshift.deployment.checking import SHARE, TOLERANCES, Agreement
 from skyshift.deployment.exporting import CHECKED_VIEWS, Exporter, files_of, runtime_of
 from skyshift.deployment.views import pick_views
 from skyshift.errors import SkyshiftError, require
-from skyshift.files import StrPath, check_output
+from skyshift.files import StrPath, check_output, draft_of
 from skyshift.inference.exported import RUNTIMES_BY_SUFFIX, is_exported
 from skyshift.inference.runtimes import onnx_runtime, open_vino, tensor_rt
 from skyshift.workflows.export_inputs import (
@@ -91,10 +91,12 @@ def _check_output(out: Path, source: Path, overwrite: bool, device: str | None) 
             f"{out}: --out must be a file that ends in {', '.join(RUNTIMES_BY_SUFFIX)}: ONNX, "
             "OpenVINO, or either name of a TensorRT engine."
         )
+    # Killed between its files, an export leaves its draft, and the file that belongs beside it.
+    torn = draft_of(out).exists() and not out.exists()
     for path in files_of(out):
-        check_output(path, overwrite, (source,))
+        check_output(path, overwrite or torn, (source,))
     # --overwrite speaks for the file that was named, not for a stranger that shares its stem.
-    if not out.exists() and (strangers := list(filter(Path.exists, files_of(out)))):
+    if not (out.exists() or torn) and (strangers := list(filter(Path.exists, files_of(out)))):
         raise SkyshiftError(f"{strangers[0]}: belongs to no earlier export. Choose another --out.")
     require("onnx", "export", "Exporting")
     if runtime_of(out) == "tensorrt":

@@ -64,8 +64,9 @@ def cached_export(model: Path, runtime: str, device: str | None) -> Model:
             exporter.export(own / path.name, "fp32")
     except OSError as error:
         raise SkyshiftError(
-            f"{cache.folder.parent}: cannot hold the export for --runtime {runtime} ({error}). "
-            "Set XDG_CACHE_HOME to another folder, or give a file that `skyshift export` wrote."
+            f"{cache.folder.parent}: cannot hold the export for --runtime {runtime} "
+            f"({error.strerror or error}). Set XDG_CACHE_HOME to another folder, or give a file "
+            "that `skyshift export` wrote."
         ) from error
     return Model(ExportedPredictor(path, runtime, device))
 

@@ -13,7 +13,7 @@ from skyshift.data.reading import check_images, read_unlabelled
 from skyshift.data.text import counted
 from skyshift.data.writing import check_folder
 from skyshift.errors import SkyshiftError
-from skyshift.files import StrPath, stamp
+from skyshift.files import StrPath, stamp, writing
 from skyshift.synthesis.rendering.dice import Dice
 from skyshift.synthesis.rendering.engine import engine
 from skyshift.synthesis.rendering.light import TIMES, WEATHERS
@@ -154,9 +154,11 @@ def render(
             for (scene, _), shots in track(results, "Rendering", total, total - len(left)):
                 if isinstance(shots, SkyshiftError):
                     raise shots
-                draft.add(scene, shots)
+                with writing(out):
+                    draft.add(scene, shots)
         check_folder(out, overwrite, inputs)  # files may have been put there meanwhile
-        images, objects = draft.finish(out.resolve())
+        with writing(out):
+            images, objects = draft.finish(out.resolve())
         finished = True
     finally:
         progress.close(finished)

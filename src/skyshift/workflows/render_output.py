@@ -8,7 +8,7 @@ from typing import Any, TextIO
 
 from skyshift.boxes import area
 from skyshift.data.writing import MANIFEST
-from skyshift.files import remove, write_text
+from skyshift.files import move, write_text
 from skyshift.synthesis.rendering.shots import Shot
 
 SPLITS = ("train", "train", "val", "train", "test")
@@ -68,8 +68,7 @@ class Draft:
                         _append(file, index, {"id": index + 1} | annotation)
                         objects[split] += not annotation["iscrowd"]
                     file.write(f'], "categories": {json.dumps(categories)}}}')
-        remove(out)
-        self.data.replace(out)
+        move(self.data, out)
         return images, objects
 
     def _annotations(self, shot: Shot) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """Reading and writing the layers of GeoJSON, GeoPackage and Shapefile."""
 
+import io
 import json
 import warnings
 from collections.abc import Mapping
@@ -14,13 +15,15 @@ from skyshift.boxes import Floats
 from skyshift.data.imagery.georeference import WGS84, Georeference, known_crs, reproject
 from skyshift.data.labels.coco import read_json
 from skyshift.errors import SkyshiftError, require
-from skyshift.files import atomic
+from skyshift.files import atomic, check_room
 
 VECTOR_SUFFIXES = (".geojson", ".gpkg", ".shp")
 # Checked first, so that GDAL never takes a file for one of the formats that point elsewhere.
 SIGNATURES = {".gpkg": b"SQLite format 3", ".shp": b"\x00\x00\x27\x0a"}
 DEGREE_DECIMALS = 9
 """A tenth of a millimetre."""
+LAYER_BYTES, FEATURE_BYTES = 200_000, 2000
+"""More than a layer, and each of its features, adds to a GeoPackage and its journal."""
 
 
 def shapely() -> Any:
@@ -136,9 +139,13 @@ def add_to_geopackage(
     pyogrio = require("pyogrio", "geo", "Writing a GeoPackage")
     points, known, shapes = places.ndim == 2, _known(places), np.full(len(places), None)
     shapes[known] = (shapely().points if points else shapely().polygons)(places[known])
+    # GDAL hides a full disk, or leaves out the index in silence. Only a file can be added to.
+    buffer = None if path.exists() else io.BytesIO()
+    if buffer is None:
+        check_room(path.parent, LAYER_BYTES + FEATURE_BYTES * len(places))
     with warnings.catch_warnings(action="ignore"):
         pyogrio.raw.write(
-            str(path.absolute()),
+            buffer or str(path.absolute()),
             shapely().to_wkb(shapes),
             list(fields.values()),
             list(fields),
@@ -149,6 +156,8 @@ def add_to_geopackage(
             # Long-term releases of QGIS warn about later versions.
             dataset_options={"VERSION": "1.2"},
         )
+    if buffer:
+        path.write_bytes(buffer.getbuffer())
 
 
 def _write_geojson(path: Path, name: str, places: Floats, fields: Mapping[str, NDArray]) -> None:

@@ -14,6 +14,7 @@ from skyshift.console import track
 from skyshift.data.chips import ChipImage, labelled_chip, on_grid
 from skyshift.data.dataset import Sample
 from skyshift.data.windows import Scene
+from skyshift.synthesis.diffusion.arrays import array_file
 from skyshift.synthesis.diffusion.prompts import Kind
 
 SLACK = 1.15
@@ -46,19 +47,19 @@ class Chips:
 
 def write_chips(cuts: dict[Kind, list[Cut]], side: int, folder: Path) -> None:
     kinds = np.array([kind for kind, chosen in cuts.items() for _ in chosen])
-    np.save(folder / "kinds.npy", kinds)
-    pixels, blobs = (
-        np.lib.format.open_memmap(folder / name, "w+", np.uint8, (len(kinds), side, side, *depth))
-        for name, depth in (("pixels.npy", (3,)), ("blobs.npy", ()))
-    )
+    with array_file(folder / "kinds.npy", kinds.dtype, kinds.shape) as put:
+        put(0, kinds)
     # Scene by scene, so that each is decoded once.
     everything = enumerate(cut for chosen in cuts.values() for cut in chosen)
-    for index, (scene, chip) in track(sorted(everything, key=lambda c: c[1][0].name), "chips"):
-        window = envelope(chip.corners[None])
-        boxes = scene.boxes[intersection(window, scene.boxes)[0] > 0]
-        pixels[index], blobs[index] = chip.read(), _blobs(boxes - np.tile(window[0, :2], 2), side)
-    pixels.flush()
-    blobs.flush()
+    with (
+        array_file(folder / "pixels.npy", np.uint8, (len(kinds), side, side, 3)) as put_pixels,
+        array_file(folder / "blobs.npy", np.uint8, (len(kinds), side, side)) as put_blobs,
+    ):
+        for index, (scene, chip) in track(sorted(everything, key=lambda c: c[1][0].name), "chips"):
+            window = envelope(chip.corners[None])
+            boxes = scene.boxes[intersection(window, scene.boxes)[0] > 0]
+            put_pixels(index, chip.read())
+            put_blobs(index, _blobs(boxes - np.tile(window[0, :2], 2), side))
 
 
 def _blobs(boxes: Floats, side: int) -> Floats:

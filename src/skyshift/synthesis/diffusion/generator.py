@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file, save
 from torch import Tensor, nn
 from torch.nn.functional import interpolate, pixel_shuffle, pixel_unshuffle
 
@@ -97,7 +97,7 @@ class Generator(nn.Module):
     def save(self, path: Path) -> None:
         state = self.state_dict()
         with atomic(path) as temporary:
-            save_file({name: state[name].contiguous() for name in self._tunable}, temporary)
+            temporary.write_bytes(save({name: state[name].contiguous() for name in self._tunable}))
 
     def restore(self, path: Path) -> None:
         self.load_state_dict(load_file(path), strict=False)

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic_core import to_jsonable_python
 
-from skyshift.files import remove, write_text
+from skyshift.files import PARTIAL, remove, write_text
 
 RECORD = "stage.json"
 
@@ -47,4 +47,5 @@ class Stage:
 
 
 def stages_in(root: Path) -> list[Path]:
-    return [record.parent for record in root.glob(f"*/{RECORD}")]
+    """With what a kill left of any that was being deleted."""
+    return [*(file.parent for file in root.glob(f"[!.]*/{RECORD}")), *root.glob(f".*{PARTIAL}*")]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from torch import Tensor
 
 from skyshift.console import track
+from skyshift.synthesis.diffusion.arrays import array_file
 from skyshift.synthesis.diffusion.attention import capturing, grounding_loss, token_losses
 from skyshift.synthesis.diffusion.chips import Chips
 from skyshift.synthesis.diffusion.fitting import fit
@@ -22,12 +23,9 @@ TUNING_STAGES = ("unet", "tokens", "refit")
 
 
 def cache_latents(generator: Generator, chips: Chips, path: Path, at_once: int) -> None:
-    shape = (len(chips.kinds), *generator.latent_shape)
-    latents = np.lib.format.open_memmap(path, "w+", np.float16, shape)
-    for start in track(range(0, len(latents), at_once), "latents"):
-        part = slice(start, start + at_once)
-        latents[part] = generator.encode(chips.pixels[part]).cpu().numpy()
-    latents.flush()
+    with array_file(path, np.float16, (len(chips.kinds), *generator.latent_shape)) as put:
+        for start in track(range(0, len(chips.kinds), at_once), "latents"):
+            put(start, generator.encode(chips.pixels[start : start + at_once]).cpu().numpy())
 
 
 def add_noise(clean: Tensor, noise: Tensor, kept: Tensor) -> Tensor:

@@ -1,5 +1,6 @@
 """Drawing a world with OpenGL: a shadow pass, a colour pass and a pass of instance ids."""
 
+import os
 import sys
 import threading
 from importlib.resources import files
@@ -35,6 +36,8 @@ def engine() -> "Engine":
 
 def _open_context() -> Any:
     moderngl = require("moderngl", "render", "Rendering")
+    # Mesa maps its cache into memory, and so dies of SIGBUS on a full disk.
+    os.environ.setdefault("MESA_SHADER_CACHE_DISABLE", "true")
     headless = {"backend": "egl", "libgl": "libGL.so.1", "libegl": "libEGL.so.1"}
     try:
         return moderngl.create_context(330, True, **(headless if sys.platform == "linux" else {}))
