@@ -1,5 +1,7 @@
 """Adapt a detector to new imagery, and write the run's folder."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_writable, write_dataset
 from skyshift.errors import SkyshiftError
 from skyshift.evaluation.coco import score
-from skyshift.files import StrPath, write_text
+from skyshift.files import StrPath, atomic, write_text
 from skyshift.inference.model import Model
 from skyshift.models.devices import pick_device
 from skyshift.models.predictor import TorchPredictor
@@ -19,6 +21,7 @@ from skyshift.reports.run_report import Tested, write_run_report
 from skyshift.reports.summary import RunSummary
 from skyshift.training.framing import framed
 from skyshift.training.processes import leave_at_exit, start_accelerator
+from skyshift.training.replacement import Replacement
 from skyshift.training.run_folder import RunFolder
 from skyshift.workflows.evaluate import detect_for_scoring
 from skyshift.workflows.outputs import check_outside
@@ -27,6 +30,9 @@ from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
 from skyshift.workflows.run_settings import RunSettings, resolve_settings
 
 SOURCE_FREE_STEP_SHARE = 0.3
+
+Extra = Callable[[Path, dict[str, Model]], None]
+"""Writes a further result, given the run's folder and its models: `unadapted` and `kept`."""
 
 
 def adapt(
@@ -65,8 +71,7 @@ def adapt(
     given = paths_of(
         source, target, target_labels, presence, test, reading.get("images"), reading.get("area")
     )
-    # A run may be repeated from its own config.toml, but a user's file of that name is an input.
-    folder.check(overwrite, given if folder.recorded() else given + paths_of(config))
+    check_run_folder(folder, overwrite, given, config)
     if save_labels is not None:
         check_writable(labels_format, Path(save_labels), overwrite, (*given, folder.path))
         check_outside(Path(save_labels), given, "--save-labels")
@@ -75,8 +80,18 @@ def adapt(
         raise SkyshiftError(
             f"{source}: a trained model keeps its shape. Leave out --detector and --backbone."
         )
-    labels = None if save_labels is None else (Path(save_labels), labels_format)
-    return complete_run(inputs, settings, folder, str(chosen), overwrite, labels)
+    extra = None
+    if save_labels is not None and inputs.target:
+        extra = partial(_save_labels, inputs.target, Path(save_labels), labels_format)
+    return complete_run(inputs, settings, folder, str(chosen), overwrite, extra)
+
+
+def check_run_folder(
+    folder: RunFolder, overwrite: bool, given: tuple[Path, ...], config: StrPath | None
+) -> None:
+    allowed = overwrite or Replacement(folder.path, folder.config.name).under_way
+    # A run may be repeated from its own config.toml, but a user's file of that name is an input.
+    folder.check(allowed, given if folder.recorded() else given + paths_of(config))
 
 
 def complete_run(
@@ -85,10 +100,12 @@ def complete_run(
     folder: RunFolder,
     device: str,
     overwrite: bool = False,
-    labels: tuple[Path, str] | None = None,
+    extra: Extra | None = None,
     burn_in: Path | None = None,
 ) -> RunSummary:
     """Start or resume the run in `folder`, and write its results."""
+    replacement = Replacement(folder.path, folder.config.name, overwrite and folder.model.exists())
+    earlier, folder = folder, RunFolder(replacement.folder)
     accelerator = start_accelerator(pick_device(device))
     settings = fitted(settings, inputs, device != "cpu")
     run, recorded = Run(inputs, settings, accelerator), {} if overwrite else folder.recorded()
@@ -103,11 +120,13 @@ def complete_run(
     accelerator.wait_for_everyone()
     if accelerator.is_main_process:
         folder.start(config, overwrite)
+        replacement.announce()
     accelerator.wait_for_everyone()
     outcome = run.train(folder, burn_in)
     leave_at_exit(accelerator)
     if accelerator.is_main_process:
-        _write_results(outcome, inputs, settings, folder, str(accelerator.device), labels)
+        _write_results(outcome, inputs, settings, folder, str(accelerator.device), extra)
+        replacement.finish(earlier.clear)
     return outcome.summary
 
 
@@ -145,7 +164,7 @@ def _write_results(
     settings: RunSettings,
     folder: RunFolder,
     device: str,
-    labels: tuple[Path, str] | None,
+    extra: Extra | None,
 ) -> None:
     def usable(stored: StoredModel) -> Model:
         return Model(TorchPredictor(stored.detector, stored.card, device))
@@ -158,14 +177,16 @@ def _write_results(
     tested = {name: _test(model, inputs.test) for name, model in models.items() if inputs.test}
     scores = {name: result.scores.as_dict() for name, result in tested.items()}
     summary.test, summary.unadapted_test = scores.get("kept"), scores.get("unadapted")
-    if labels and inputs.target:
-        _save_labels(kept, inputs.target, *labels)
     write_text(folder.summary, summary.model_dump_json(indent=2))
     details = settings.model_dump(exclude_none=True)
     write_run_report(
         folder.report, summary, details, outcome.history, models, outcome.shown, tested
     )
-    save_model(outcome.kept, folder.model)
+    # They appear together: a repeat would be refused for either, and not make the other.
+    with atomic(folder.model) as draft:
+        save_model(outcome.kept, draft)
+        if extra:
+            extra(folder.path, models)
 
 
 def _test(model: Model, test: Dataset) -> Tested:
@@ -173,8 +194,10 @@ def _test(model: Model, test: Dataset) -> Tested:
     return Tested(test, found, score(test, found, threshold=model.card.threshold))
 
 
-def _save_labels(model: Model, target: Dataset, out: Path, format: str) -> None:
-    card = model.card
+def _save_labels(
+    target: Dataset, out: Path, format: str, _run: Path, models: dict[str, Model]
+) -> None:
+    model, card = models["kept"], models["kept"].card
     found = model.detect_samples(target.samples, threshold=min(WEAKEST, card.threshold))
     seen = list(track(found, "labelling the target", len(target)))
     samples = pseudo_label(target.samples, seen, card.threshold, card.threshold)

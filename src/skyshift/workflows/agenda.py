@@ -22,7 +22,7 @@ from skyshift.synthesis.diffusion.tuning import TUNING_STAGES
 from skyshift.workflows.agenda_inputs import read_domains
 from skyshift.workflows.agenda_settings import agenda_settings
 from skyshift.workflows.agenda_stages import Agenda
-from skyshift.workflows.generate_parts import is_ours, publish, run_of, withdraw
+from skyshift.workflows.generate_parts import is_ours, outdate, publish, run_of, withdraw
 from skyshift.workflows.outputs import check_outside
 from skyshift.workflows.run_inputs import Data, paths_of
 
@@ -91,7 +91,7 @@ def generate_agenda(
         inputs += paths_of(settings.generator.base)
     check_output(out, True, inputs)
     check_outside(out, inputs)
-    is_ours(out, SETTINGS_FILE)
+    earlier = is_ours(out, SETTINGS_FILE)
     domains, settings = read_domains(source, target, Path(presence), labeller, settings, **reading)
     agenda = Agenda(domains, settings, out / "stages", chosen)
     stages, names = agenda.stages, list(agenda.stages)
@@ -113,9 +113,10 @@ def generate_agenda(
     if any(name.endswith("detector") for name in left):
         build_detector(DetectorSpec(**settings.training["detector"]), 1, download=True)
 
-    if overwrite:
-        withdraw(out)
-        for path in (*stages_in(out / "stages"), out / MODEL_FILE):
+    if overwrite and earlier:
+        # The data set and the model stay until there are new ones, or the command ends without.
+        outdate(out)
+        for path in stages_in(out / "stages"):
             remove(path)
     write_text(out / SETTINGS_FILE, tomli_w.dumps(settings.model_dump(exclude_none=True)))
     try:
@@ -128,7 +129,11 @@ def generate_agenda(
     if stages["refine"].done:
         publish(agenda.synthetic_target(), stages["refine"], out)
         dataset = out / "dataset"
+    elif overwrite:
+        withdraw(out)
     if stages["detector"].done:
         with atomic(model := out / MODEL_FILE) as temporary:
             shutil.copyfile(run_of(stages["detector"]) / MODEL_FILE, temporary)
+    elif overwrite:
+        remove(out / MODEL_FILE)
     return AgendaResult(left, stages, foreseen, out / "report.html", dataset, model)

@@ -19,12 +19,15 @@ from skyshift.files import StrPath, check_output, write_text
 from skyshift.models.devices import pick_device
 from skyshift.reports.comparison import BASELINE, ORACLE, Comparison, Result
 from skyshift.training.processes import start_accelerator
+from skyshift.training.replacement import Replacement
 from skyshift.training.run_folder import RunFolder, fingerprint, read_toml
 from skyshift.workflows.adapt import complete_run, fitted, run_config
 from skyshift.workflows.evaluate import evaluate
 from skyshift.workflows.run import Run
 from skyshift.workflows.run_inputs import Data, Inputs, paths_of, read_inputs
 from skyshift.workflows.run_settings import RunSettings, config_path, resolve_settings
+
+RECORD = "comparison.json"
 
 
 def compare(
@@ -57,8 +60,10 @@ def compare(
     accelerator = start_accelerator(chosen)
     if accelerator.num_processes > 1:
         raise SkyshiftError("compare runs in one process. Start it without torchrun or accelerate.")
-    on_gpu, record = chosen.type != "cpu", out / "comparison.json"
-    check_output(out, overwrite or record.exists(), paths_of(source, target, test, target_labels))
+    on_gpu, begun = chosen.type != "cpu", (out / RECORD).exists()
+    check_output(out, overwrite or begun, paths_of(source, target, test, target_labels))
+    replacement = Replacement(out, RECORD, overwrite and begun)
+    out, record = replacement.folder, replacement.folder / RECORD
     listed = _listed_methods(config) if methods is None else methods
     asked = list(METHODS if listed is None else listed)
     asked += [f"{name}@{percent:g}%" for name in asked if name != ORACLE for percent in budgets]
@@ -103,11 +108,9 @@ def compare(
             return blind
         return replace(blind, target_labels=labels if share == 1 else label_budget(labels, share))
 
-    state = json.loads(record.read_text()) if record.exists() else {"scores": {}}
     if overwrite:
-        for key in state["scores"]:
-            folder_of_run(out, json.loads(key)).clear()
-        state = {"scores": {}}
+        _clear(out)
+    state: dict[str, Any] = {"scores": {}} if overwrite else _state(out)
     first = checked[0]
     if first.minutes:
         if state.setdefault("minutes", first.minutes) != first.minutes:
@@ -131,6 +134,7 @@ def compare(
     for key in plan:
         state["scores"].setdefault(json.dumps(key), None)
     write_text(record, json.dumps(state, indent=1))
+    replacement.announce()
 
     for key in plan:
         folder = folder_of_run(out, key)
@@ -146,7 +150,17 @@ def compare(
         comparison = _score(out, state, inputs.test, str(chosen))
         write_text(record, json.dumps(state, indent=1))
     comparison.write(out)
+    replacement.finish(lambda: _clear(replacement.out))
     return comparison
+
+
+def _state(out: Path) -> dict[str, Any]:
+    return json.loads((out / RECORD).read_bytes()) if (out / RECORD).exists() else {"scores": {}}
+
+
+def _clear(out: Path) -> None:
+    for key in _state(out)["scores"]:
+        folder_of_run(out, json.loads(key)).clear()
 
 
 def _listed_methods(config: StrPath | None) -> list[str] | None:

@@ -20,6 +20,7 @@ from skyshift.synthesis.diffusion.pipelines import identity_of
 from skyshift.synthesis.diffusion.prompted import open_model, write_prompted
 from skyshift.synthesis.diffusion.stages import stages_in
 from skyshift.synthesis.diffusion.vocabulary import SHIPS, Vocabulary
+from skyshift.training.replacement import Replacement
 from skyshift.training.run_folder import read_toml
 from skyshift.workflows.generate_labels import Labelling
 from skyshift.workflows.generate_parts import is_ours, withdraw
@@ -98,22 +99,33 @@ def generate_prompts(
     record = options.model_dump(exclude={"count", "batch", "threshold"})
     record |= {"model": identity_of(str(model)), "vocabulary": words.model_dump()}
     _check_folder(out, overwrite, paths_of(model, labeller, *own, vocabulary))
-    made = _count_made(out, record, overwrite)
+    replacement = Replacement(out, RECORD, _is_ours(out) and overwrite)
+    work = replacement.folder
+    made = _count_made(work, record, overwrite)
     prompts = [words.prompt(seed, i, variant == "random") for i in range(max(count, made))]
     labelling = Labelling(out, labeller, own, config, str(chosen)) if labeller or own else None
 
-    left = [p for p in prompts[:count] if overwrite or not (out / "images" / p.name).exists()]
+    # Whole batches, since an image's rounding depends on those that it is drawn with.
+    lacking = {
+        index // batch
+        for index, prompt in enumerate(prompts[:count])
+        if overwrite or not (work / "images" / prompt.name).exists()
+    }
+    left = [prompt for index, prompt in enumerate(prompts[:count]) if index // batch in lacking]
     pipeline = open_model(str(model), chosen) if left else None
+    replacement.announce()
     if overwrite:
-        _clear(out)
-    write_text(out / RECORD, json.dumps(record | {"count": len(prompts)}, indent=2))
+        _clear(work)
+    write_text(work / RECORD, json.dumps(record | {"count": len(prompts)}, indent=2))
     rows = ((f"images/{p.name}", p.text, p.kind, p.seed) for p in prompts)
-    write_table(out / "prompts.csv", ("image", "prompt", "kind", "seed"), rows)
+    write_table(work / "prompts.csv", ("image", "prompt", "kind", "seed"), rows)
     write_prompted(
-        pipeline, left, out / "images", batch,
+        pipeline, left, work / "images", batch,
         height=size, width=size, guidance_scale=guidance, num_inference_steps=steps,
     )  # fmt: skip
     del pipeline  # the labeller needs its memory
+    # A data set holds its own images, so it can stay until the labelling replaces it.
+    replacement.finish(lambda: _clear(out, keep_dataset=labelling is not None))
     if labelling is None:
         return Generated(count)
     samples = [Sample(p.name, open_image(out / "images" / p.name)) for p in prompts[:count]]
@@ -130,9 +142,13 @@ def _check_folder(out: Path, overwrite: bool, inputs: tuple[Path, ...]) -> None:
             raise SkyshiftError(f"{path}: would be replaced by the new labels. Give a copy of it.")
 
 
+def _is_ours(out: Path) -> bool:
+    return is_ours(out, RECORD, "vocabulary", "variant", "count")
+
+
 def _count_made(out: Path, record: dict[str, Any], overwrite: bool) -> int:
     """How many images an earlier call with these settings set out to make; refuse any other."""
-    if not is_ours(out, RECORD, "vocabulary", "variant", "count"):
+    if not _is_ours(out):
         return 0
     earlier = json.loads((out / RECORD).read_bytes())
     changed = [name for name, value in record.items() if earlier.get(name) != value]
@@ -144,9 +160,10 @@ def _count_made(out: Path, record: dict[str, Any], overwrite: bool) -> int:
     return 0 if overwrite or changed else earlier["count"]
 
 
-def _clear(out: Path) -> None:
+def _clear(out: Path, keep_dataset: bool = False) -> None:
     """Folders for review stay: they may hold a person's work."""
-    withdraw(out)
+    if not keep_dataset:
+        withdraw(out)
     images = out.glob(f"images/{'[0-9]' * 6}.png")
     for path in (*images, *stages_in(out / "stages")):
         remove(path)

@@ -22,7 +22,7 @@ def open_model(name: str, device: torch.device) -> Any:
 def write_prompted(
     pipeline: Any, prompts: Sequence[Prompt], folder: Path, batch: int, **options: Any
 ) -> None:
-    """`options` go to the pipeline; None leaves one to the model."""
+    """`options` go to the pipeline; None leaves one to the model. Existing images stay."""
     given = {name: value for name, value in options.items() if value is not None}
     for start in track(range(0, len(prompts), batch), "generating batches"):
         part = prompts[start : start + batch]
@@ -34,4 +34,5 @@ def write_prompted(
         except ValueError as error:
             raise SkyshiftError(f"The model refuses --size or --steps: {error}") from error
         for prompt, image in zip(part, images, strict=True):
-            save_png(np.asarray(image), folder / prompt.name)
+            if not (folder / prompt.name).exists():
+                save_png(np.asarray(image), folder / prompt.name)
