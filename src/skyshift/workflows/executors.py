@@ -3,11 +3,14 @@
 import multiprocessing
 import os
 import signal
+import sys
 import threading
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent import futures
 from contextlib import contextmanager
 from itertools import islice
+from multiprocessing.context import SpawnContext, SpawnProcess
+from types import ModuleType
 from typing import TypeVar
 
 from skyshift.errors import SkyshiftError, require
@@ -72,12 +75,25 @@ def _attempt(function: Callable[[Item], Result], item: Item) -> Result | Skyshif
         return SkyshiftError(f"{item}: {error}")
 
 
+class _Worker(SpawnProcess):
+    def start(self) -> None:
+        # A spawned process runs the caller's script again, unless it sees none.
+        script, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+        try:
+            super().start()
+        finally:
+            sys.modules["__main__"] = script
+
+
+class _Context(SpawnContext):
+    Process = _Worker
+
+
 @contextmanager
 def _processes(workers: int) -> Iterator[futures.Executor]:
-    context = multiprocessing.get_context("spawn")
     threads = max(1, cores() // workers)
     others = set(multiprocessing.active_children())
-    with futures.ProcessPoolExecutor(workers, context, _start_worker, (threads,)) as executor:
+    with futures.ProcessPoolExecutor(workers, _Context(), _start_worker, (threads,)) as executor:
         try:
             yield executor
         except BaseException as error:
