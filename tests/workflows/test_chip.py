@@ -97,6 +97,8 @@ def test_nodata_and_unlabelled_ground_give_no_chips(tmp_path):
     write_geojson(tmp_path / "in/area.geojson", [rectangle(0, 0, 384, 128)])
     counts = skyshift.chip(tmp_path / "in", out=tmp_path / "out", size=128, shares="1")
     assert (counts.chips, counts.objects) == ({"train": 2}, {"train": 1})
+    flags = list(csv.DictReader((tmp_path / "out/train/presence.csv").read_text().splitlines()))
+    assert flags and all((tmp_path / "out/train" / row["image"]).exists() for row in flags)
 
 
 def test_existing_splits_are_kept_and_small_photos_padded(tmp_path):

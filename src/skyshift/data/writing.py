@@ -49,12 +49,12 @@ def write_dataset(
         return fill_folder(dataset, format, folder)
 
 
-def fill_folder(dataset: Dataset, format: str, root: Path) -> list[str]:
-    """As `write_dataset`, into an empty folder."""
+def fill_folder(dataset: Dataset, format: str, root: Path, by_split: bool = False) -> list[str]:
+    """As `write_dataset`, into an empty folder. `by_split` gives even a lone split its own."""
     parts: dict[str | None, list[Sample]] = {}
     for sample in dataset.samples:
         parts.setdefault(sample.split, []).append(sample)
-    if len(parts) == 1:
+    if len(parts) == 1 and not by_split:
         parts = {None: list(dataset.samples)}
     folders = {split: split or ("unsplit" if len(parts) > 1 else "") for split in parts}
     for split, samples in parts.items():

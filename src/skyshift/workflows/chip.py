@@ -92,7 +92,7 @@ def chip(
             note(f"There is too little separate ground to give {' or '.join(empty)} any chips.")
     chipped = replace(dataset, samples=chips, point_size=squares)
     with whole_folder(Path(out)) as folder:
-        for sentence in fill_folder(chipped, to, folder):
+        for sentence in fill_folder(chipped, to, folder, by_split=True):
             note(sentence)
         _write_presence(chips, folder)
     return ChipCounts(
