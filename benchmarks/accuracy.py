@@ -3,7 +3,16 @@
 from functools import partial
 from pathlib import Path
 
-from harness import BENCHMARKS, RENDERED, chosen, comparison_of, markdown, parser, publish, remembered
+from harness import (
+    BENCHMARKS,
+    RENDERED,
+    chosen,
+    comparison_of,
+    markdown,
+    parser,
+    publish,
+    remembered,
+)
 
 import skyshift
 from skyshift.reports.comparison import HEADER, Comparison

@@ -4,6 +4,7 @@ import atexit
 import gc
 import sys
 from importlib import import_module
+from typing import Annotated
 
 import typer
 
@@ -25,6 +26,7 @@ def main(arguments: list[str] | None = None) -> None:
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
     )
+    app.callback()(_own_options)
     for name in COMMANDS:
         command = import_module(f"skyshift.cli.{name}").command
         if isinstance(command, typer.Typer):
@@ -38,6 +40,22 @@ def main(arguments: list[str] | None = None) -> None:
         mend = ". In the skyshift folder, run: pip install ." * isinstance(error, ImportError)
         print(f"error: {error}{mend}", file=sys.stderr)
         sys.exit(2)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        print(f"skyshift {version('skyshift')}")
+        raise typer.Exit
+
+
+def _own_options(
+    _version: Annotated[
+        bool, typer.Option("--version", help="Print the version.", callback=_print_version)
+    ] = False,
+) -> None:
+    pass
 
 
 def _spare_collections() -> None:

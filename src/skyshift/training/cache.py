@@ -17,6 +17,11 @@ class ImageCache:
         self._images: OrderedDict[int, tuple[ImageSource, Pixels]] = OrderedDict()
         self._lock = Lock()
 
+    def pixels_held(self, image: ImageSource) -> int:
+        if isinstance(image, ResizedImage) and image.too_large_whole:
+            image = image.source
+        return 1 if image.windowed else image.size[0] * image.size[1]
+
     def read(self, image: ImageSource, window: Window) -> Pixels:
         if image.windowed:
             return image.read(window)

@@ -56,7 +56,7 @@ class CropSampler:
         # The root keeps a few crowded images from taking most of the crops.
         self._interest = np.sqrt([self._rarity[sample.classes].sum() for sample in self.samples])
 
-        sizes = [1 if s.image.windowed else np.prod(s.image.size) for s in self.samples[:32]]
+        sizes = [cache.pixels_held(sample.image) for sample in self.samples[:32]]
         pixels, room = float(np.mean(sizes)), cache.limit_bytes / 2
         everything, used = np.arange(len(samples)), settings.batch * settings.side**2
         self._anywhere = self._with_objects = _Pool(everything, pixels, room, used)

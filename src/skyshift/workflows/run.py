@@ -250,6 +250,11 @@ def _verdict(candidates: list[Candidate], best: int, guarded: bool, used_target:
         warning = f" It shows {last.fault}." if last.fault else ""
         return f"The last model was kept, as this method prescribes, better or not.{warning}"
     stopped = f" Training stopped after {last.name} for {last.fault}." if last.fault else ""
+    if best == 0 and not any(candidate.objects for candidate in candidates):
+        return (
+            "No model finds anything in the target, so the unadapted one was kept. If the target "
+            "holds objects, train for more --steps, or check its resolution."
+        )
     if best == 0:
         return (
             "Adaptation did not help, as far as can be told without labels, so the unadapted "
