@@ -25,6 +25,11 @@ from skyshift.workflows.agenda_settings import agenda_settings, as_file
 from skyshift.workflows.agenda_stages import WEIGHTS, Agenda
 
 NAMES = {"base": "compact", "category": "cars", "source_name": "Madison", "target_name": "Europe"}
+BASELINES = {
+    "source": "region/yolo/seed-0/source",
+    "auto": "region/yolo/seed-0/auto",
+    "auto-with-flags": "few-labels/presence",
+}
 PEAK_CHIPS, TIMED_PAIRS = 400, 5
 
 
@@ -80,9 +85,9 @@ def main() -> None:
     settings = agenda_settings(None, args.set, **NAMES)
 
     def baseline(name: str, **options) -> Path:
-        """The run of benchmarks/accuracy.py if it is there, or else one of our own."""
+        """The run of another benchmark if it is there, or else one of our own."""
         own = Stage.plan(work, name, training=settings.training).folder
-        for run in (args.work / "region/yolo/seed-0" / name, own):
+        for run in (args.work / BASELINES[name], own):
             if (run / "model.safetensors").exists():
                 return run
         with as_file(settings.training) as config:

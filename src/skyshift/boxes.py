@@ -42,6 +42,11 @@ class Detections:
         )
 
 
+def length(boxes: Floats) -> Floats:
+    """Each box's longer side."""
+    return (boxes[:, 2:] - boxes[:, :2]).max(1)
+
+
 def area(boxes: Floats) -> Floats:
     return (boxes[:, 2] - boxes[:, 0]) * (boxes[:, 3] - boxes[:, 1])
 

@@ -9,8 +9,10 @@ from skyshift.adaptation.adversarial import reverse_gradient
 from skyshift.adaptation.guard import Evidence, choose, find_fault, gather
 from skyshift.adaptation.pasting import paste
 from skyshift.adaptation.pseudo_labels import pseudo_label
-from skyshift.adaptation.scale import estimate_scale, zoomed
+from skyshift.adaptation.recipes import Recipe
+from skyshift.adaptation.scale import estimate_scale, has_mixed_sizes, zoomed
 from skyshift.adaptation.survey import survey
+from skyshift.adaptation.views import detect_in_views, fuse
 from skyshift.boxes import Detections, intersection
 from skyshift.data.dataset import Sample
 from skyshift.data.imagery.memory import ArrayImage
@@ -138,3 +140,39 @@ def test_a_survey_of_labelled_photos_finds_their_objects():
     image, box = ArrayImage(np.zeros((3000, 4000), np.uint8)), np.array([[3500.0, 80, 3540, 99]])
     photos = [Sample(str(i), image, True, box, np.array([0])) for i in range(5)]
     assert [len(part.boxes) for part in survey(photos, 5)] == [1] * 5
+
+
+def test_objects_too_long_for_a_crop_are_ignored():
+    found = Detections(np.array([[0.0, 0, 9, 99], [0, 0, 9, 101]]), np.ones(2), np.zeros(2, int))
+    (labelled,) = pseudo_label([squares()], [found], 0.7, 0.3, longest=100)
+    assert labelled.boxes[:, 3] == [99] and labelled.ignore[:, 3] == [101]
+
+
+def test_strictness_moves_the_threshold_towards_one_or_zero():
+    moved = [Recipe(strictness=s).pseudo_label_threshold(0.2) for s in (0.5, 0, -0.5)]
+    assert moved == pytest.approx([0.6, 0.2, 0.1])
+
+
+def test_views_are_put_back_on_the_objects_and_their_scores_averaged():
+    sample = squares([(255, 255, 255)] * 3)
+    found = detect_in_views(Model(Blobs()), sample, (0.5, 2))
+    assert np.array(sorted(found.boxes.tolist())) == pytest.approx(sample.boxes)
+    assert found.scores == pytest.approx([0.95 * (1 + 0.5 + 0.5) / 3] * 3)
+
+
+def test_a_view_gives_each_object_its_best_box_of_that_class():
+    def view(*rows):
+        x, scores, classes = np.reshape(rows, (-1, 3)).T
+        return Detections(x[:, None] + [0, 0, 20, 20], scores, classes.astype(int))
+
+    fused = fuse([view((0, 0.9, 0)), view((1, 0.1, 0), (2, 0.3, 0), (1, 0.6, 1)), view()])
+    assert fused.classes.tolist() == [0, 1] and fused.scores == pytest.approx([0.4, 0.2])
+    assert fused.boxes[:, 0] == pytest.approx([0.5, 1]) and not len(fuse([view(), view()]))
+
+
+def test_sizes_are_mixed_within_a_class_and_then_tell_no_scale():
+    boxes = np.repeat([[0.0, 0, 5, 10], [0, 0, 100, 20]], 8, 0)
+    one_class = replace(squares(), boxes=boxes)
+    assert has_mixed_sizes([one_class])
+    assert not has_mixed_sizes([replace(one_class, classes=np.repeat([0, 1], 8))])
+    assert estimate_scale(Model(Blobs()), [one_class], [squares()]).evidence is None

@@ -282,3 +282,29 @@ def test_a_model_with_target_labels_is_judged_on_them():
     skyshift.train("source", out="trained", steps=2, config="tiny.toml")
     summary = adapt("run", source="trained", target_labels="test", steps=3)
     assert all(candidate.source_ap50 is not None for candidate in summary.candidates)
+
+
+def test_auto_suits_mixed_sizes_unless_told_otherwise():
+    def lengthened(sample):
+        boxes = sample.boxes.copy()
+        boxes[::2], boxes[1::2, 2:] = (4, 4, 100, 30), boxes[1::2, :2] + 8
+        return replace(sample, boxes=boxes)
+
+    def recipe(name, source, **options):
+        skyshift.adapt(source, "target", out=name, steps=6, **{"config": "tiny.toml"} | options)
+        return tomllib.loads(Path(name, "config.toml").read_text())["recipe"]
+
+    mixed = replace(tiny.SOURCE, samples=[lengthened(s) for s in tiny.SOURCE.samples])
+    usual = recipe("usual", tiny.SOURCE)
+    assert (usual["zooms"], usual["rounds"]) == ([], 3)
+    suited = recipe("suited", mixed, method="auto:paste=true")
+    assert (suited["zooms"], suited["rounds"], suited["paste"]) == ([0.6, 1.4], 1, True)
+    # As stored by a release that had no zooms.
+    Path("old.toml").write_text(Path("usual/config.toml").read_text().replace("zooms = []", ""))
+    assert recipe("repeated", mixed, config="old.toml") == usual
+
+
+def test_the_user_is_told_when_no_model_finds_anything(monkeypatch):
+    monkeypatch.setattr(run, "gather", lambda *_: Evidence(0.4, 0.1, 0.0, 0))
+    summary = adapt("run")
+    assert not summary.adapted and summary.verdict.startswith("No model finds anything")

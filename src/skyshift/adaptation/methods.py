@@ -1,5 +1,6 @@
 """Building the components that a recipe names."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 import numpy as np
@@ -13,7 +14,8 @@ from skyshift.adaptation.scale import Scale, estimate_scale, zoomed
 from skyshift.adaptation.style import StyleTransfer
 from skyshift.adaptation.survey import survey
 from skyshift.adaptation.teacher import HardTeacher, SoftTeacher, UnlabelledTarget
-from skyshift.boxes import area
+from skyshift.adaptation.views import detect_in_views
+from skyshift.boxes import Detections, area
 from skyshift.console import track
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.inference.model import Model
@@ -28,7 +30,9 @@ PSEUDO_LABELLED_SHARE = 0.4
 WEAKEST = 0.12
 """A presence flag can make a label of a detection down to this score."""
 DOUBTFUL = 0.7
-"""Of the model's own threshold: detections below this are taught as background."""
+"""Of the model's own threshold, or of a lower one for labels: below this lies background."""
+FITTING = 0.9
+"""Of a crop's side. A shrunk view finds longer objects, whose parts would be learned as wholes."""
 
 
 class Method:
@@ -61,7 +65,8 @@ class Method:
         count = batch // 2 if domains.source or domains.labelled_target else batch
         if recipe.teacher == "rounds":
             count = round(batch * PSEUDO_LABELLED_SHARE) if count < batch else batch
-            return self._self_training(teacher, 0 if self.far and round_index == 0 else count)
+            scale_first = self.far and round_index == 0 and recipe.rounds > 1
+            return self._self_training(teacher, 0 if scale_first else count)
         if recipe.teacher == "none" and not recipe.adversarial:
             count = 0
         parts = domains.labelled_feeds(batch - count, source)
@@ -104,12 +109,23 @@ class Method:
             return parts, []
         labelled = self._label(teacher)
         target = domains.sampler(
-            labelled, scales=MATCHED_SCALES, smallest_length=np.inf, object_share=0.4
+            labelled,
+            scales=MATCHED_SCALES,
+            smallest_length=np.inf,
+            object_share=self.recipe.object_share,
         )
         return [*parts, PseudoLabelled(target, count, self.recipe.target_weight, donors)], labelled
 
     def _label(self, teacher: Model) -> list[Sample]:
-        target, own = self.domains.target, teacher.card.threshold
-        detections = teacher.detect_samples(target, threshold=min(WEAKEST, DOUBTFUL * own))
-        found = list(track(detections, "labelling the target", len(target)))
-        return pseudo_label(target, found, self.recipe.pseudo_label_threshold(own), DOUBTFUL * own)
+        target, own, zooms = self.domains.target, teacher.card.threshold, self.recipe.zooms
+        sure = self.recipe.pseudo_label_threshold(own)
+        doubtful = DOUBTFUL * min(own, sure)
+        detections: Iterable[Detections]
+        if zooms:
+            detections = (detect_in_views(teacher, sample, zooms) for sample in target)
+        else:
+            detections = teacher.detect_samples(target, threshold=min(WEAKEST, doubtful))
+        seen = track(detections, "labelling the target", len(target))
+        found = [each[each.scores >= min(WEAKEST, doubtful)] for each in seen]
+        longest = FITTING * self.domains.crops.side if zooms else np.inf
+        return pseudo_label(target, found, sure, doubtful, longest)

@@ -7,7 +7,7 @@ import numpy as np
 
 from skyshift.adaptation.pasting import paste
 from skyshift.adaptation.presence import steer
-from skyshift.boxes import Detections, holding
+from skyshift.boxes import Detections, holding, length
 from skyshift.data.dataset import ANY_CLASS, Sample
 from skyshift.training.component import Step
 from skyshift.training.crops import Crop
@@ -18,14 +18,21 @@ PASTED_SHARE, MOST_PASTED = 0.7, 4
 
 
 def pseudo_label(
-    samples: Sequence[Sample], found: Sequence[Detections], sure: float, doubtful: float
+    samples: Sequence[Sample],
+    found: Sequence[Detections],
+    sure: float,
+    doubtful: float,
+    longest: float = np.inf,
 ) -> list[Sample]:
-    """Scores from `sure` become objects; those from `doubtful` are taught as nothing at all."""
+    """Scores from `sure` become objects; those from `doubtful` are taught as nothing at all.
+
+    Nor is an object with a side over `longest`.
+    """
     labelled = []
     for sample, detections in zip(samples, found, strict=True):
         detections, unexplained = steer(sample, detections, sure)
-        objects = detections[detections.scores >= sure]
-        unsure = detections[(detections.scores < sure) & (detections.scores >= doubtful)]
+        taught = (detections.scores >= sure) & (length(detections.boxes) <= longest)
+        objects, unsure = detections[taught], detections[~taught & (detections.scores >= doubtful)]
         labelled.append(
             replace(
                 sample,

@@ -1,6 +1,6 @@
 """Methods as configurations of the one loop."""
 
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, PositiveFloat, model_validator
 
@@ -20,8 +20,8 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     target_weight: float = Field(default=1.0, ge=0)
     ramp: float = Field(default=0.0, ge=0, le=1)
     """The share of a phase over which the weight of a `hard` or `soft` teacher rises from zero."""
-    strictness: float = Field(default=0.4, ge=0, lt=1)
-    """How far above the model's own threshold a pseudo-label must score."""
+    strictness: float = Field(default=0.4, gt=-1, lt=1)
+    """A pseudo-label's least score, from the model's own threshold towards 1, or towards 0."""
     threshold: float | None = Field(default=None, gt=0, lt=1)
     """A fixed score for pseudo-labels, in the place of `strictness`."""
     sift: bool = False
@@ -41,6 +41,10 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
     spacing: Literal["metres", "linear", "sqrt", "learned"] = "metres"
     bands: tuple[PositiveFloat, PositiveFloat] = BANDS_M
     rounds: int = Field(default=1, ge=1)
+    zooms: tuple[Annotated[float, Field(ge=0.25, le=3)], ...] = ()
+    """Each round's teacher also looks at the mirrored image at these sizes."""
+    object_share: float = Field(default=0.4, ge=0, le=1)
+    """Of a round's target crops, those placed around a pseudo-label."""
     match_scale: bool = False
     paste: bool = False
     guard: bool = False
@@ -71,7 +75,7 @@ class Recipe(BaseModel, frozen=True, extra="forbid"):
         return Conditioning(kind=self.conditioning, spacing=self.spacing, bands=self.bands)
 
     def pseudo_label_threshold(self, own: float) -> float:
-        return self.threshold or own + self.strictness * (1 - own)
+        return self.threshold or own + self.strictness * (1 - own if self.strictness > 0 else own)
 
 
 _ALL_STYLES: tuple[Style, ...] = ("fda", "hm", "pda")
@@ -99,3 +103,12 @@ METHODS = {
         ramp=0.1,
     ),
 }
+
+AUTO_FOR_MIXED_SIZES = {
+    "zooms": (0.6, 1.4),
+    "strictness": -0.25,
+    "object_share": 0.7,
+    "rounds": 1,
+    "paste": False,
+}
+"""No one scale suits such objects. A mean of several looks scores lower than one, and is surer."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skyshift.adaptation.survey import survey
-from skyshift.boxes import Detections, area
+from skyshift.boxes import Detections, area, length
 from skyshift.data.dataset import Sample
 from skyshift.data.imagery.resampling import resample_sample
 from skyshift.inference.model import Model
@@ -15,6 +15,8 @@ ZOOMS = (1.0, 2.0, 0.5, 3.0, 0.25)
 PROBE_MEGAPIXELS, MEASURED_MEGAPIXELS = 3, 16
 FEWEST_OBJECTS, BEST_FEW = 12, 24
 LIMITS = (0.2, 5.0)
+MIXED = 6
+"""A class's ninth decile of length over its first: about 2 for cars, and 10 for ships."""
 
 
 @dataclass(frozen=True)
@@ -30,11 +32,23 @@ def zoomed(sample: Sample, zoom: float) -> Sample:
     return replace(resampled, gsd_m=None, altitude_m=sample.altitude_m and sample.altitude_m / zoom)
 
 
+def has_mixed_sizes(samples: Sequence[Sample]) -> bool:
+    """Whether most objects are of a class that comes in very different sizes."""
+    classes = np.concatenate([sample.classes for sample in samples])
+    lengths = length(np.concatenate([sample.boxes for sample in samples]))
+    mixed = 0
+    for index in np.unique(classes):
+        short, long = np.quantile(own := lengths[classes == index], [0.1, 0.9])
+        mixed += len(own) * bool(long >= MIXED * short)
+    return 2 * mixed > len(lengths)
+
+
 def estimate_scale(model: Model, source: Sequence[Sample], target: Sequence[Sample]) -> Scale:
     """From ground resolution if both have it, else altitude, else the size of sure detections."""
     if all(2 * sum(bool(s.gsd_m) for s in part) > len(part) for part in (source, target)):
         return Scale(1.0, "ground resolution")
-    seen = _from_detections(model, source, target)
+    # Where sizes are mixed, larger detections may only be larger ships.
+    seen = None if has_mixed_sizes(source) else _from_detections(model, source, target)
     here, there = _altitude(source), _altitude(target)
     if here and there:
         ratio = float(np.clip(here / there, *LIMITS))

@@ -7,6 +7,8 @@ from typing import Any
 
 from skyshift.adaptation.methods import WEAKEST
 from skyshift.adaptation.pseudo_labels import pseudo_label
+from skyshift.adaptation.recipes import AUTO_FOR_MIXED_SIZES
+from skyshift.adaptation.scale import has_mixed_sizes
 from skyshift.console import note, track
 from skyshift.data.dataset import Dataset
 from skyshift.data.writing import check_writable, write_dataset
@@ -143,6 +145,11 @@ def fitted(settings: RunSettings, inputs: Inputs, on_gpu: bool) -> RunSettings:
     if inputs.flagged and settings.recipe.teacher != "rounds":
         raise SkyshiftError(f"--method {settings.method} cannot use --presence. Use auto.")
     if inputs.model is None:
+        if settings.method.partition(":")[0] == "auto" and has_mixed_sizes(
+            inputs.at_model_resolution(inputs.source)
+        ):
+            free = {k: v for k, v in AUTO_FOR_MIXED_SIZES.items() if k not in settings.chosen}
+            changes["recipe"] = settings.recipe.model_copy(update=free)
         return settings.model_copy(update=changes)
     if inputs.target is None:
         raise SkyshiftError(

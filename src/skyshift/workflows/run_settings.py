@@ -39,6 +39,8 @@ class RunSettings(BaseModel, frozen=True, extra="forbid"):
     detector: DetectorSpec
     crops: CropSettings
     recipe: Recipe
+    chosen: frozenset[str] = Field(default=frozenset(), exclude=True)
+    """The recipe's settings that the user gave, and that the data must not change."""
 
     @property
     def burn_in_steps(self) -> int:
@@ -61,7 +63,7 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
     if "steps" in given and "minutes" in given:
         raise SkyshiftError("--steps and --minutes both set the run's length. Give one of them.")
     file = read_toml(config_path(config)) if config else {}
-    file.pop("data", None)
+    repeated = file.pop("data", None) is not None
     file.pop("compare", None)
     if "steps" in file or "steps" in given:
         file.pop("minutes", None)
@@ -88,23 +90,24 @@ def resolve_settings(config: StrPath | None, on_gpu: bool, **options: Any) -> Ru
         shape.setdefault("blocks", 0)
     values = (VIT_DEFAULTS if shape.get("kind") == "vitdet" else {}) | file | given
     values = (GPU_DEFAULTS if on_gpu else {}) | values
+    changes = recipe | _changes(method)
     values |= {
         "method": method,
         "detector": shape,
         "crops": tables["crops"],
-        "recipe": _recipe(method, recipe),
+        "recipe": _named(METHODS, name, "--method").model_dump() | changes,
+        "chosen": set(Recipe.model_fields if repeated and recipe else changes),
     }
     return validated(RunSettings, values, "training", config, given, detector="detectors")
 
 
-def _recipe(method: str, from_file: dict[str, Any]) -> dict[str, Any]:
+def _changes(method: str) -> dict[str, Any]:
     """`auto:paste=false:rounds=2` is the method `auto` with two settings changed."""
-    name, *changes = method.split(":")
-    recipe = _named(METHODS, name, "--method").model_dump() | from_file
+    changes = method.split(":")[1:]
     try:
         # A shell would strip the quotes that TOML wants around a word.
         quoted = (re.sub(r"=(?!true$|false$)([a-z]+)$", r'="\1"', change) for change in changes)
-        return recipe | tomllib.loads("\n".join(quoted))
+        return tomllib.loads("\n".join(quoted))
     except tomllib.TOMLDecodeError as error:
         raise SkyshiftError(
             f"--method {method}: write each change as :name=value, as in auto:paste=false."
