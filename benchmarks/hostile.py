@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 
 import numpy as np
-from harness import markdown, parser, publish, short_run
+from harness import BENCHMARKS, folders_of, markdown, parser, publish, short_run
 
 from skyshift.adaptation.scale import zoomed
 from skyshift.boxes import intersection
@@ -33,11 +33,12 @@ def empty_ground(labelled: Dataset) -> Dataset:
 
 
 def main() -> None:
-    args = parser(__doc__).parse_args()
+    args = parser(__doc__, (*BENCHMARKS, "ships")).parse_args()
     name = args.only or "region"
-    data, comparison = args.data / name, args.work / name
+    (labelled, data), comparison = folders_of(args.data / name, args.work), args.work / name
+    other = "region" if name == "ships" else "ships"
     source, target, test = (
-        read_dataset(data / "source"),
+        read_dataset(labelled),
         read_unlabelled(data / "target"),
         read_dataset(data / "test"),
     )
@@ -58,10 +59,16 @@ def main() -> None:
             replace(target, samples=target.samples[:: len(target) // 5][:5]),
             test,
         ),
-        "unrelated imagery (ships)": (source, read_unlabelled(args.data / "ships/target"), test),
+        f"unrelated imagery ({other})": (
+            source,
+            read_unlabelled(args.data / other / "target"),
+            test,
+        ),
         "objects three times smaller": (source, shrunk(target), shrunk(test)),
         "the usual target, no source data": (comparison / "yolo/seed-0/source", target, test),
     }
+    if name == "ships":  # where its lower threshold is a risk: the targets that hold no ship
+        cases = {case: cases[case] for case in cases if case.startswith(("only", "unrelated"))}
     rows = []
     for index, (case, (start, imagery, scored_on)) in enumerate(cases.items()):
         inputs = read_inputs(start, imagery, test=scored_on)

@@ -42,8 +42,7 @@ class Detections:
         )
 
 
-def length(boxes: Floats) -> Floats:
-    """Each box's longer side."""
+def longer_sides(boxes: Floats) -> Floats:
     return (boxes[:, 2:] - boxes[:, :2]).max(1)
 
 

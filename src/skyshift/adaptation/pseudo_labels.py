@@ -7,7 +7,7 @@ import numpy as np
 
 from skyshift.adaptation.pasting import paste
 from skyshift.adaptation.presence import steer
-from skyshift.boxes import Detections, holding, length
+from skyshift.boxes import Detections, holding, longer_sides
 from skyshift.data.dataset import ANY_CLASS, Sample
 from skyshift.training.component import Step
 from skyshift.training.crops import Crop
@@ -31,7 +31,7 @@ def pseudo_label(
     labelled = []
     for sample, detections in zip(samples, found, strict=True):
         detections, unexplained = steer(sample, detections, sure)
-        taught = (detections.scores >= sure) & (length(detections.boxes) <= longest)
+        taught = (detections.scores >= sure) & (longer_sides(detections.boxes) <= longest)
         objects, unsure = detections[taught], detections[~taught & (detections.scores >= doubtful)]
         labelled.append(
             replace(

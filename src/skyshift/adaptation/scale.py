@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from skyshift.adaptation.survey import survey
-from skyshift.boxes import Detections, area, length
+from skyshift.boxes import Detections, area, longer_sides
 from skyshift.data.dataset import Sample
 from skyshift.data.imagery.resampling import resample_sample
 from skyshift.inference.model import Model
@@ -35,7 +35,7 @@ def zoomed(sample: Sample, zoom: float) -> Sample:
 def has_mixed_sizes(samples: Sequence[Sample]) -> bool:
     """Whether most objects are of a class that comes in very different sizes."""
     classes = np.concatenate([sample.classes for sample in samples])
-    lengths = length(np.concatenate([sample.boxes for sample in samples]))
+    lengths = longer_sides(np.concatenate([sample.boxes for sample in samples]))
     mixed = 0
     for index in np.unique(classes):
         short, long = np.quantile(own := lengths[classes == index], [0.1, 0.9])

@@ -7,10 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
+from skyshift.boxes import longer_sides
 from skyshift.data.checking import image_problems
 from skyshift.data.classes import class_counts
 from skyshift.data.dataset import Dataset, Sample
-from skyshift.data.summary import all_boxes, longer_sides
+from skyshift.data.summary import all_boxes
 from skyshift.data.text import counted, some
 
 SMALLEST_PX, LARGEST_PX = 6, 400

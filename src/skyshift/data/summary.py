@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from skyshift.boxes import Floats, area, no_boxes
+from skyshift.boxes import Floats, area, longer_sides, no_boxes
 from skyshift.data.classes import class_counts
 from skyshift.data.dataset import Dataset, Sample
 from skyshift.data.imagery.opening import own_gsd
@@ -63,10 +63,6 @@ def relative_boxes(samples: Iterable[Sample]) -> Floats:
     parts = (s.boxes / np.tile(s.image.size, 2) for s in samples if len(s.boxes))
     low, high = np.hsplit(np.concatenate([no_boxes(), *parts]), 2)
     return np.hstack([(low + high) / 2, high - low])
-
-
-def longer_sides(boxes: Floats) -> Floats:
-    return (boxes[:, 2:] - boxes[:, :2]).max(1)
 
 
 def _measures(sample: Sample) -> tuple[float, float, float]:

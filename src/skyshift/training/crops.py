@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import cv2
 import numpy as np
 
-from skyshift.boxes import Floats, Ints, area, clip, envelope, length, no_boxes, no_classes
+from skyshift.boxes import Floats, Ints, area, clip, envelope, longer_sides, no_boxes, no_classes
 from skyshift.data.dataset import Pixels, Sample, Window
 from skyshift.training.cache import ImageCache
 
@@ -64,7 +64,7 @@ def cut(sample: Sample, view: View, side: int, cache: ImageCache) -> Crop:
     whole, regions = _moved(outlines, matrix), _moved(_outlines(sample.ignore, _CORNERS), matrix)
     boxes = clip(whole, side, side)
     clear = area(boxes) > LEAST_VISIBLE * area(whole)
-    clear &= length(boxes) >= LEAST_LENGTH
+    clear &= longer_sides(boxes) >= LEAST_LENGTH
     if view.degrees % 90 and sample.corners is None:
         # A squarish box may hold a long object lying askew, so its turned box cannot be known.
         sides = sample.boxes[:, 2:] - sample.boxes[:, :2]

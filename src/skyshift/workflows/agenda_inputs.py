@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from skyshift.boxes import longer_sides
 from skyshift.console import note
 from skyshift.data.classes import class_key
 from skyshift.data.dataset import Dataset, Sample
@@ -87,7 +88,7 @@ def read_domains(
 
 def _check_sizes(scenes: list[Sample], side: int, path: Path | None) -> None:
     boxes = np.concatenate([scene.boxes for scene in scenes])
-    length = np.median((boxes[:, 2:] - boxes[:, :2]).max(1))
+    length = np.median(longer_sides(boxes))
     if not SHORTEST_SHARE * side <= length <= side:
         raise SkyshiftError(
             f"{path or 'The source'}: its usual object is {length:.0f} px long, in chips of {side} "

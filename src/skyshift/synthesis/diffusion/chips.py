@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from skyshift.boxes import Detections, Floats, Ints, envelope, intersection
+from skyshift.boxes import Detections, Floats, Ints, envelope, intersection, longer_sides
 from skyshift.console import track
 from skyshift.data.chips import ChipImage, labelled_chip, on_grid
 from skyshift.data.dataset import Sample
@@ -112,7 +112,7 @@ def vacant_cuts(
 
 
 def is_wide(windows: Floats, side: int) -> NDArray[np.bool_]:
-    return (windows[:, 2:] - windows[:, :2]).max(1) > SLACK * side
+    return longer_sides(windows) > SLACK * side
 
 
 def occupied_cuts(
