@@ -24,11 +24,18 @@ STAGES = {
     "headline": ["auto"],
     "oracle": ["oracle"],
     "syn2real": SYN2REAL,
+    "stricter": ["mean-teacher:strictness=0.4"],
     "outside": ["adversarial", "adaptive-teacher", "aldi"],
     "ablation": ["auto:paste=false", "auto:match_scale=false"],
     "cada": [*CADA, "auto:conditioning=film"],
 }
-LEFT_OUT = {"region": {"cada"}} | {name: {"outside", "ablation", "cada"} for name in RENDERED}
+OWN_STAGES = {
+    "region": ["outside", "ablation"],
+    "altitude": ["outside", "ablation", "cada"],
+    "ships": ["stricter"],
+    "vehicles": [],
+}
+"""Beside the first three, which every benchmark has."""
 AT_MEDIUM_HEIGHT = {"source", "adversarial", "adaptive-teacher", *CADA, "auto", "oracle"}
 
 
@@ -48,7 +55,7 @@ def main() -> None:
         data = args.data / name
         has_heights = (data / "test_medium").exists()
         for stage in args.stages:
-            methods = [] if stage in LEFT_OUT.get(name, ()) else STAGES[stage]
+            methods = STAGES[stage] if stage in (*list(STAGES)[:3], *OWN_STAGES[name]) else []
             seeds = [0, 1, 2] if stage == "headline" else [0]
             results = comparison_of(data, args.work, methods, seeds, stage == "oracle").results
         order = ["source", *(method for stage in STAGES.values() for method in stage)]
