@@ -13,6 +13,7 @@ from skyshift.data.reading import read_dataset
 from skyshift.errors import SkyshiftError
 from skyshift.synthesis.diffusion import sampling
 from skyshift.synthesis.diffusion.settings import AgendaSettings
+from skyshift.synthesis.diffusion.stages import Stage
 from skyshift.workflows import generate_parts
 from skyshift.workflows.agenda_settings import agenda_settings
 
@@ -102,6 +103,24 @@ def test_a_kill_loses_nothing_and_a_change_redoes_only_what_depends_on_it(monkey
     assert agenda(until="chips", overwrite=True).ran == order[:2]
     assert not stages["unet"].folder.exists() and not Path("out/model.safetensors").exists()
     assert Path("out/dataset-edited-1/annotations.json").read_text() == "corrected"
+
+
+def test_a_kill_at_the_end_of_each_stage_changes_nothing(monkeypatch):
+    agenda(out="unbroken")
+    finish, ends = Stage.finish, []
+
+    def killed_the_first_time(stage, *facts):
+        ends.append(stage.folder)
+        if ends.count(stage.folder) == 1:
+            raise KeyboardInterrupt
+        finish(stage, *facts)
+
+    monkeypatch.setattr(Stage, "finish", killed_the_first_time)
+    for _ in ORDER[1:]:  # all but the latents
+        with pytest.raises(KeyboardInterrupt):
+            agenda()
+    assert agenda().ran == ["detector"] and ends[::2] == ends[1::2]
+    assert tiny.same_model(Path("out"), Path("unbroken"))
 
 
 def test_one_stage_tuning_runs_in_a_folder_named_like_its_generator():
