@@ -24,7 +24,7 @@ STAGES = {
     "headline": ["auto"],
     "oracle": ["oracle"],
     "syn2real": SYN2REAL,
-    "stricter": ["mean-teacher:strictness=0.4"],
+    "thresholds": ["mean-teacher:strictness=-0.4", "mean-teacher:strictness=0.4"],
     "outside": ["adversarial", "adaptive-teacher", "aldi"],
     "ablation": ["auto:paste=false", "auto:match_scale=false"],
     "cada": [*CADA, "auto:conditioning=film"],
@@ -32,7 +32,7 @@ STAGES = {
 OWN_STAGES = {
     "region": ["outside", "ablation"],
     "altitude": ["outside", "ablation", "cada"],
-    "ships": ["stricter"],
+    "ships": ["thresholds"],
     "vehicles": [],
 }
 """Beside the first three, which every benchmark has."""
