@@ -56,7 +56,7 @@ def main() -> None:
         has_heights = (data / "test_medium").exists()
         for stage in args.stages:
             methods = STAGES[stage] if stage in (*list(STAGES)[:3], *OWN_STAGES[name]) else []
-            seeds = [0, 1, 2] if stage == "headline" else [0]
+            seeds = [0, 1, 2] if stage == "headline" and name != "vehicles" else [0]
             results = comparison_of(data, args.work, methods, seeds, stage == "oracle").results
         order = ["source", *(method for stage in STAGES.values() for method in stage)]
         shown = sorted(
