@@ -176,3 +176,10 @@ def test_sizes_are_mixed_within_a_class_and_then_tell_no_scale():
     assert has_mixed_sizes([one_class])
     assert not has_mixed_sizes([replace(one_class, classes=np.repeat([0, 1], 8))])
     assert estimate_scale(Model(Blobs()), [one_class], [squares()]).evidence is None
+
+
+def test_a_target_that_scores_like_the_sources_harder_objects_tells_its_scale():
+    source = [squares()] * 4 + [zoomed(squares(), 0.75)]
+    # At the best of the zooms, these score 0.79, between the source's 0.71 and 0.95.
+    scale = estimate_scale(Model(Blobs()), source, [zoomed(squares(), 10 / 24)] * 2)
+    assert scale.ratio == pytest.approx(10 / 24, rel=0.1)

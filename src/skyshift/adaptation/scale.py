@@ -78,9 +78,9 @@ def _from_detections(
         return np.sort(found[zoom].scores)[-BEST_FEW:].sum() / BEST_FEW
 
     zoom = max(ZOOMS, key=lambda zoom: sureness(zoom) * (1.05 if zoom == 1 else 1))
-    # Empty ground has a favourite zoom too, but its best boxes score below ordinary true ones.
+    # Empty ground has a favourite zoom too, but its best boxes score below nearly all true ones.
     true = Detections.join(list(model.detect_samples(survey(source, PROBE_MEGAPIXELS)))).scores
-    if len(true) and sureness(zoom) < 0.99 * np.quantile(true, 0.25):
+    if len(true) and sureness(zoom) < 0.99 * np.quantile(true, 0.1):
         return None
     wider = (zoomed(sample, zoom) for sample in survey(target, MEASURED_MEGAPIXELS / max(1, zoom)))
     sure = Detections.join(
