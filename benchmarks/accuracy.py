@@ -29,13 +29,13 @@ STAGES = {
     "ablation": ["auto:paste=false", "auto:match_scale=false"],
     "cada": [*CADA, "auto:conditioning=film"],
 }
+SHARED_STAGES = ["headline", "oracle", "syn2real"]
 OWN_STAGES = {
     "region": ["outside", "ablation"],
     "altitude": ["outside", "ablation", "cada"],
     "ships": ["thresholds"],
     "vehicles": [],
 }
-"""Beside the first three, which every benchmark has."""
 AT_MEDIUM_HEIGHT = {"source", "adversarial", "adaptive-teacher", *CADA, "auto", "oracle"}
 
 
@@ -55,7 +55,7 @@ def main() -> None:
         data = args.data / name
         has_heights = (data / "test_medium").exists()
         for stage in args.stages:
-            methods = STAGES[stage] if stage in (*list(STAGES)[:3], *OWN_STAGES[name]) else []
+            methods = STAGES[stage] if stage in SHARED_STAGES + OWN_STAGES[name] else []
             seeds = [0, 1, 2] if stage == "headline" and name != "vehicles" else [0]
             results = comparison_of(data, args.work, methods, seeds, stage == "oracle").results
         order = ["source", *(method for stage in STAGES.values() for method in stage)]

@@ -20,7 +20,7 @@ MOST_DRIFT = 0.15
 LEAST_AGREEMENT = 0.8
 """Below this, a model has been chasing false alarms, however it compares with the first."""
 LEAST_IF_UNFAMILIAR = 0.9
-"""The same where nothing in the target scored like a true object, so that it may hold none."""
+"""The same where nothing told the target's scale, so that it may hold no objects at all."""
 CLOSE = 0.97
 """Agreements within this share of each other differ by noise."""
 FEWEST, MOST = 0.3, 2.5
